@@ -1,0 +1,33 @@
+"""Chains entries and commits them. It blocks, and serves one thread at a time."""
+
+from collections.abc import Sequence
+
+from django.db import Error, connections
+
+from audit import storage
+from audit.chain import Chain, Row
+from audit.databases import trail_database
+from audit.entry import Entry
+from audit.pseudonyms import Pseudonyms
+from audit.signing import Signer
+
+
+class Appender:
+    def __init__(self, signer: Signer) -> None:
+        self._chain = Chain(signer)
+        self._pseudonyms = Pseudonyms()
+        self._doubtful: list[Row] = []
+        self._doubtful_batch: Sequence[Entry] | None = None
+
+    def append(self, batch: Sequence[Entry]) -> None:
+        """After a failure, passing the same list again sends the same bytes, so nothing is recorded twice."""
+        try:
+            if batch is not self._doubtful_batch:
+                # Rows of an abandoned batch still go in, or the chain would have a gap.
+                self._doubtful += self._chain.extend(batch, self._pseudonyms.of({entry.user for entry in batch}))
+                self._doubtful_batch = batch
+            storage.insert(self._doubtful)
+        except Error:
+            connections[trail_database()].close()
+            raise
+        self._doubtful, self._doubtful_batch = [], None

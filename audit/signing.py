@@ -1,0 +1,10 @@
+"""What the trail needs of a keyring. The project supplies one at start-up."""
+
+from typing import Protocol
+
+
+class Signer(Protocol):
+    def sign(self, message: bytes) -> tuple[int, bytes]:
+        """The number of the key that signed, and its Ed25519 signature."""
+
+    def is_genuine(self, key_number: int, message: bytes, signature: bytes) -> bool: ...
