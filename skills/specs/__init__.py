@@ -1,0 +1,1 @@
+"""The catalogue's keys and their rules. Files and forms are both checked by these."""
