@@ -90,7 +90,7 @@ async def _exchange(
     request = httpx.Request(
         method,
         url,
-        headers=[(name, value.encode()) for name, value in merged.values()],
+        headers=[(name.encode(), value.encode()) for name, value in merged.values()],
         content=content,
         extensions={"connection": connection, "progress": progress},
     )

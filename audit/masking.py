@@ -102,7 +102,7 @@ class Masker:
         return self.text(text[: room + 512])[:room] + CUT
 
     def _items(self, items: Iterable[Any], declared: Declared) -> list[Any]:
-        masked = []
+        masked: list[Any] = []
         for item in items:
             if self._room <= 0:
                 return [*masked, CUT]

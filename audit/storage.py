@@ -25,7 +25,7 @@ def insert(rows: Sequence[Row]) -> None:
     connection = connections[trail_database()]
     if connection.vendor != "postgresql":
         with transaction.atomic(using=connection.alias):
-            Record.objects.bulk_create([Record(*row) for row in rows], ignore_conflicts=True)
+            Record.objects.bulk_create([Record(**row._asdict()) for row in rows], ignore_conflicts=True)
         return
     for month in {date(row.at.year, row.at.month, 1) for row in rows} - _months_made:
         make_partitions(month)

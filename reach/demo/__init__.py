@@ -1,0 +1,1 @@
+"""`reach demo`: a sample shop, and a catalogue that describes it."""

@@ -1,0 +1,1 @@
+"""The path of a call. Start with pipeline.py."""

@@ -1,0 +1,102 @@
+"""Keeps this process's snapshot at most a second old, and its users in a cache that follows the same log."""
+
+import asyncio
+import logging
+import time
+from collections import OrderedDict
+
+from reach.gateway.call import unavailable
+from reach.gateway.database import Database
+from skills import compiler
+from skills.models import Change
+from skills.snapshot import Person, Snapshot
+
+log = logging.getLogger(__name__)
+
+_CHECK_EVERY = 0.25
+_STALE_AFTER = 1.0
+_PATIENCE = 5.0
+_CACHED_USERS = 200_000
+_USERS_IN_A_QUERY = 500
+
+
+class Configuration:
+    def __init__(self) -> None:
+        self._snapshot = Snapshot()
+        self._checked_at = -_STALE_AFTER
+        self._failing = False
+        self._check: asyncio.Task[bool] | None = None
+        self._follower: asyncio.Task[None] | None = None
+        self._people: OrderedDict[str, Person | None] = OrderedDict()
+        self._wanted: set[str] = set()
+        self._lookup: asyncio.Task[dict[str, Person | None] | None] | None = None
+        # One thread for both, so that a user loaded before a change is always cached before it is dropped.
+        self._database = Database("configuration")
+
+    async def start(self) -> None:
+        await self._checking()
+        self._follower = asyncio.create_task(self._follow())
+
+    def stop(self) -> None:
+        if self._follower:
+            self._follower.cancel()
+
+    async def snapshot(self) -> Snapshot:
+        """Raises `CallError` rather than return one that could be missing a revocation."""
+        asked_at = time.monotonic()
+        while asked_at - self._checked_at > _STALE_AFTER:
+            done, _ = await asyncio.wait([self._checking()], timeout=_PATIENCE)
+            if not done or not done.pop().result():
+                raise unavailable("The gateway cannot read its configuration.")
+        return self._snapshot
+
+    async def person(self, user_id: str) -> Person | None:
+        """None for an id that has never been registered. Users wanted at the same time share a query."""
+        while user_id not in self._people:
+            self._wanted.add(user_id)
+            self._lookup = self._lookup or asyncio.create_task(self._load_people())
+            done, _ = await asyncio.wait([self._lookup], timeout=_PATIENCE)
+            if not done or done.pop().result() is None:
+                raise unavailable("The gateway cannot look up the user.")
+        self._people.move_to_end(user_id)
+        return self._people[user_id]
+
+    def _checking(self) -> asyncio.Task[bool]:
+        if self._check is None or self._check.done():
+            self._check = asyncio.create_task(self._refresh())
+        return self._check
+
+    async def _follow(self) -> None:
+        while True:
+            await asyncio.sleep(_CHECK_EVERY)
+            await self._checking()
+
+    async def _refresh(self) -> bool:
+        began = time.monotonic()
+        try:
+            self._snapshot, changed_users = await self._database.run(compiler.refresh, self._snapshot)
+        except Exception:
+            if not self._failing:
+                log.exception("The configuration cannot be read. Calls are refused until it can.")
+            self._failing = True
+            return False
+        if Change.ALL in changed_users:
+            self._people.clear()
+        for user_id in changed_users:
+            self._people.pop(user_id, None)
+        self._checked_at, self._failing = began, False
+        return True
+
+    async def _load_people(self) -> dict[str, Person | None] | None:
+        user_ids = [self._wanted.pop() for _ in range(min(len(self._wanted), _USERS_IN_A_QUERY))]
+        try:
+            people = await self._database.run(compiler.load_people, user_ids)
+        except Exception:
+            log.exception("Users cannot be looked up.")
+            return None
+        finally:
+            self._lookup = None
+        self._people.update(people)
+        while len(self._people) > _CACHED_USERS:
+            self._people.popitem(last=False)
+        return people

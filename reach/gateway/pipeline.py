@@ -1,0 +1,155 @@
+"""The path of a call, written once for every door and both lanes.
+
+identify -> resolve skill -> decide -> fill and validate params -> hold for a person? -> admit
+-> record intent -> decide again -> adapter -> scrub credentials -> map errors -> record outcome -> answer
+
+The decision comes before validation so that a caller with no grant learns nothing of a skill's params.
+"""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from adapters.base import Attempt
+from adapters.errors import CallError, Code
+from audit.masking import NOTHING, Declared
+from reach.gateway.call import Answer, Call, unavailable, unknown_outcome, unrecordable
+from reach.gateway.configuration import Configuration
+from reach.gateway.lanes import ClaimLost, InProcess, Lane
+from reach.gateway.trail import Trail
+from reach.gateway.worker_lane import WorkerLane
+from skills import policy
+from skills.snapshot import CompiledSkill
+from skills.specs.skill import QUICK_TIMEOUT_MS
+
+log = logging.getLogger(__name__)
+
+MOST_IN_FLIGHT = 2000
+_IN_PROCESS = InProcess()
+
+
+class Gateway:
+    """Methods for doors raise `CallError` to refuse a request. The door passes that to `trail.refuse`."""
+
+    def __init__(
+        self, configuration: Configuration, trail: Trail, workers: WorkerLane, *, everything_on_workers: bool
+    ) -> None:
+        self.configuration = configuration
+        self.trail = trail
+        self.in_flight = 0
+        self.workers = workers
+        self._everything_on_workers = everything_on_workers
+
+    async def identify(self, call: Call, token: str) -> None:
+        key = policy.authenticate(await self.configuration.snapshot(), token)
+        call.agent, call.key_id, call.can_confirm = key.agent, key.id, key.can_confirm
+
+    async def invoke(self, call: Call) -> Answer:
+        skill = await self.decide(call)
+        self._fill_and_validate(call, skill)
+        may_resend = not skill.is_write or skill.spec.idempotency_header is not None
+        if skill.needs_confirmation:
+            return await self.workers.hold(call, may_resend=may_resend)
+        with self.admitted():
+            if self._is_quick_read(skill):
+                return await self._execute(call, _IN_PROCESS)
+            return await self.workers.run(call, may_resend=may_resend)
+
+    async def work(self, invocation_id: str) -> None:
+        """A worker's way in."""
+        if claimed := await self.workers.claim(invocation_id):
+            call, claim = claimed
+            with suppress(ClaimLost):
+                try:
+                    await self.decide(call)
+                except CallError as refusal:
+                    await claim.end(call, self.trail.of(call), refusal)
+                else:
+                    await self._execute(call, claim)
+
+    async def _execute(self, call: Call, lane: Lane) -> Answer:
+        trail = self.trail.of(call)
+        sensitive: Declared | None = NOTHING
+        earlier_attempts = call.attempts
+        try:
+            await trail.commit("intent")
+            skill = await self.decide(call)
+            data = await self._attempt(call, skill, lane)
+            answer, sensitive = Answer.to(call, "ok", data), skill.result_shape.sensitive_in(data)
+        except ClaimLost:
+            raise
+        except Exception as failure:
+            answer = Answer.failing(call, _as_told(call, failure, earlier_attempts))
+        return await lane.conclude(call, trail, answer, sensitive)
+
+    async def decide(self, call: Call, *, same_version: bool = True) -> CompiledSkill:
+        """Judges the call by the configuration of this moment, however long ago it was first made."""
+        person = await self.configuration.person(call.user_id)
+        snapshot = await self.configuration.snapshot()
+        skill = snapshot.skills.get(call.action)
+        if skill and not call.skill:
+            _note_skill(call, skill)
+        caller = policy.caller_for(policy.current_agent(snapshot, call.agent, call.key_id), person)
+        if skill is None:
+            raise CallError(Code.SKILL_NOT_FOUND, "There is no skill of that name. Check intent.action.")
+        call.role = policy.decide(caller, skill)
+        if same_version and skill.version != call.skill_version:
+            message = "The skill was changed while this call waited, so it was not sent. Make the call again."
+            raise CallError(Code.CONFLICT, message, retryable=True)
+        return skill
+
+    def _fill_and_validate(self, call: Call, skill: CompiledSkill) -> None:
+        schema, backend = skill.spec.param_schema, skill.backends[0]
+        call.params = schema.fill_and_validate(call.params or {})
+        call.sensitive_params = schema.shape.sensitive_in(call.params)
+        backend.adapter.check_params(call.params)
+        backend.system.connection.require_secrets()
+
+    @contextmanager
+    def admitted(self) -> Iterator[None]:
+        if not self.trail.is_healthy:
+            raise unrecordable()
+        if self.in_flight >= MOST_IN_FLIGHT:
+            raise unavailable("The gateway is overloaded.")
+        self.in_flight += 1
+        try:
+            yield
+        finally:
+            self.in_flight -= 1
+
+    def _is_quick_read(self, skill: CompiledSkill) -> bool:
+        on_a_worker = self._everything_on_workers or skill.spec.lane == "worker"
+        return not (on_a_worker or skill.is_write or skill.spec.timeout_ms > QUICK_TIMEOUT_MS)
+
+    async def _attempt(self, call: Call, skill: CompiledSkill, lane: Lane) -> Any:
+        backend = skill.backends[0]
+        connection, header = backend.system.connection, skill.spec.idempotency_header
+        connection.require_secrets()
+        deadline = await lane.begin_sending(call, skill.spec.timeout_ms / 1000)
+        call.attempts += 1
+        headers = {header: call.id} if header else {}
+        reply = await backend.adapter.invoke(
+            Attempt(call.params or {}, call.user_id, call.traceparent, connection, deadline, call.is_write, headers)
+        )
+        reply.body, reply.headers = connection.scrubber.data([reply.body, reply.headers])
+        if failure := backend.system.error_rules.failure_in(reply):
+            raise failure
+        return reply.body
+
+
+def _note_skill(call: Call, skill: CompiledSkill) -> None:
+    """Before any refusal, so that its record names the skill and hides what the skill declares sensitive."""
+    call.skill, call.skill_version, call.is_write = skill.spec.name, skill.version, skill.is_write
+    call.system = skill.spec.system
+    call.sensitive_params = skill.spec.param_schema.shape.sensitive_in(call.params)
+
+
+def _as_told(call: Call, failure: Exception, earlier_attempts: int) -> CallError:
+    """A write that may have been sent never ends in an error that invites sending it again."""
+    if not isinstance(failure, CallError):
+        log.error("A call failed unexpectedly.", exc_info=failure, extra={"trace_id": call.trace_id})
+        failure = CallError(Code.UNAVAILABLE, "The gateway failed. Try again later.", maybe_applied=call.attempts > 0)
+    if call.is_write and (failure.maybe_applied or earlier_attempts):
+        return unknown_outcome(failure.message)
+    return failure
