@@ -49,7 +49,7 @@ def serve(host: str, port: int, plane: Plane, workers: int, when_ready: Callable
         respawn_failed_workers=True,
         workers_kill_timeout=_SECONDS_TO_STOP,
         log_level=LogLevels.warning,
-        log_dictconfig={**settings.LOGGING, "loggers": {**settings.LOGGING["loggers"], "_granian": {}}},
+        log_dictconfig=settings.LOGGING,
     )
     server.on_startup(threading.Thread(target=_await_port, args=(host, port, when_ready), daemon=True).start)
     server.serve(target_loader=partial(load_application, plane), wrap_loader=False)

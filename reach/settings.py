@@ -127,5 +127,5 @@ LOGGING: dict[str, Any] = {
     "formatters": {"json": {"()": "reach.logs.JsonFormatter"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django": {"handlers": [], "level": "ERROR"}, "reach": {"level": "INFO"}},
+    "loggers": {"django": {"handlers": [], "level": "ERROR"}, "reach": {"level": "INFO"}, "_granian": {}},
 }

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import time
-from datetime import timedelta
 from uuid import UUID
 
 from django.db import Error as DatabaseError
@@ -34,9 +33,7 @@ class Claim:
         # Fixed before the lease is taken, so that the attempt always ends before the lease does.
         deadline = asyncio.get_running_loop().time() + attempt_seconds
         try:
-            if await self._database.run(
-                invocations.begin_sending, call, self._token, timedelta(seconds=attempt_seconds)
-            ):
+            if await self._database.run(invocations.begin_sending, call, self._token, attempt_seconds):
                 return deadline
             if await self._database.run(invocations.renew, call.id, self._token):
                 raise timed_out()

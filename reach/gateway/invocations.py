@@ -1,17 +1,18 @@
-"""Every move of an invocation, each one conditional update on the database's clock.
+"""Every move of an invocation, each one conditional statement on the database's clock.
 
     held -> queued -> claimed -> sending -> succeeded | failed | unknown | cancelled
 
 Whoever holds `claim` owns the row until `due_at`. Every function here is safe to repeat.
+The statements are written out because the ORM took several times longer to build them than they take to run.
 """
 
+import re
 from dataclasses import dataclass
-from datetime import datetime, timedelta
-from typing import Any, Self
+from functools import cache
+from typing import Any
 from uuid import UUID
 
-from django.db.models import DateTimeField, Expression, ExpressionWrapper, Q, QuerySet
-from django.db.models.functions import Now
+from django.db import connection
 
 from adapters import exactjson
 from adapters.errors import Code
@@ -19,144 +20,173 @@ from reach.gateway.call import Answer, Call
 from reach.gateway.models import Invocation, State
 from skills.keyring import keyring
 
-HELD_FOR = timedelta(minutes=15)
+HELD_SECONDS = 15 * 60
 MOST_HELD = 20
-_MESSAGE_LOST_AFTER = timedelta(seconds=5)
-_CLAIM_LEASE = timedelta(seconds=10)
-_TIME_TO_RECORD = timedelta(seconds=5)
-_KEPT_FOR = timedelta(days=7)
+_MESSAGE_LOST_AFTER = 5
+_CLAIM_LEASE = 10
+_TIME_TO_RECORD = 5
+_KEPT_FOR = 7 * 24 * 3600
 _SWEPT_AT_ONCE = 500
 
 _FINAL_STATES = {"": State.SUCCEEDED, Code.OUTCOME_UNKNOWN: State.UNKNOWN, Code.DECLINED: State.CANCELLED}
-_UNFINISHED = (State.HELD, State.QUEUED, State.CLAIMED, State.SENDING)
+_STORED = "id, state, attempts, confirmed_with, request, answer"
+# In a statement, AFTER(seconds) is a moment on the database's clock.
+_AFTER = {
+    "postgresql": r"(statement_timestamp() + \1 * interval '1 second')",
+    "sqlite": r"strftime('%%Y-%%m-%%d %%H:%%M:%%f', 'now', \1 || ' seconds')",
+}
 
 
 @dataclass(slots=True)
 class Stored:
     call: Call
     state: str
-    deadline: datetime
     answer: Answer | None
 
-    @classmethod
-    def of(cls, row: Invocation) -> Self:
-        call = Call(**_unseal(row.request, row.id.hex, "request"))
-        call.attempts, call.confirmed_with = row.attempts, row.confirmed_with
-        answer = Answer(**_unseal(row.answer, row.id.hex, "answer")) if row.answer else None
-        return cls(call, row.state, row.deadline, answer)
+
+def add(call: Call, state: State, *, may_resend: bool) -> None:
+    is_held = state == State.HELD
+    _run(
+        """INSERT INTO gateway_invocation (id, agent, user_id, skill, trace_id, state, may_resend, attempts,
+                                           confirmed_with, request, created_at, deadline, due_at)
+           VALUES (%s, %s, %s, %s, %s, %s, %s, 0, '', %s, AFTER(0), AFTER(%s), AFTER(%s)) ON CONFLICT DO NOTHING""",
+        *(call.id, call.agent, call.user_id, call.skill, call.trace_id, state.value, may_resend),
+        _seal(call, call.id, "request"),
+        HELD_SECONDS if is_held else call.seconds_left,
+        HELD_SECONDS if is_held else _MESSAGE_LOST_AFTER,
+    )
+
+
+def hold(call: Call, *, may_resend: bool) -> bool:
+    """False if this agent already has too many calls waiting for this user."""
+    add(call, State.HELD, may_resend=may_resend)
+    # Counted after adding, so that parallel calls cannot all slip under the limit.
+    if Invocation.objects.filter(state=State.HELD, agent=call.agent, user_id=call.user_id).count() > MOST_HELD:
+        Invocation.objects.filter(pk=call.id).delete()
+        return False
+    return True
 
 
 def read(invocation_id: str) -> Stored | None:
-    rows = _row(invocation_id)
-    return Stored.of(rows[0]) if rows else None
-
-
-def add_queued(call: Call, *, may_resend: bool) -> None:
-    _add(call, State.QUEUED, may_resend, timedelta(seconds=call.seconds_left), _MESSAGE_LOST_AFTER)
-
-
-def add_held(call: Call, *, may_resend: bool) -> Stored | None:
-    """None if this agent already has too many calls waiting for this user."""
-    _add(call, State.HELD, may_resend, HELD_FOR, HELD_FOR)
-    # Counted after adding, so that parallel calls cannot all slip under the limit.
-    if Invocation.objects.filter(state=State.HELD, agent=call.agent, user_id=call.user_id).count() > MOST_HELD:
-        _row(call.id).delete()
-        return None
-    return read(call.id)
+    return _one(_run(f"SELECT {_STORED} FROM gateway_invocation WHERE id = %s", invocation_id))
 
 
 def release(call: Call, key_id: str) -> bool:
-    """Queues a held call. Of any number of confirmations, one gets True."""
-    held = _row(call.id).filter(state=State.HELD, deadline__gt=Now())
-    deadline, due_at = _in(timedelta(milliseconds=call.timeout_ms)), _in(_MESSAGE_LOST_AFTER)
-    return bool(held.update(state=State.QUEUED, confirmed_with=key_id, deadline=deadline, due_at=due_at))
+    """Queues a held call, with a fresh deadline. Of any number of confirmations, one gets True."""
+    return _move(
+        "state = 'queued', confirmed_with = %s, deadline = AFTER(%s), due_at = AFTER(%s)",
+        "id = %s AND state = 'held' AND deadline > AFTER(0)",
+        *(key_id, call.timeout_ms / 1000, _MESSAGE_LOST_AFTER, call.id),
+    )
 
 
 def claim(invocation_id: str, token: UUID) -> Stored | None:
-    free = _row(invocation_id).filter(Q(state=State.QUEUED) | Q(state=State.CLAIMED, claim=token))
-    return read(invocation_id) if free.update(state=State.CLAIMED, claim=token, due_at=_in(_CLAIM_LEASE)) else None
+    rows = _run(
+        f"""UPDATE gateway_invocation SET state = 'claimed', claim = %s, due_at = AFTER(%s)
+            WHERE id = %s AND (state = 'queued' AND claim IS NULL OR claim = %s) RETURNING {_STORED}""",
+        *(token.hex, _CLAIM_LEASE, invocation_id, token.hex),
+    )
+    return _one(rows)
 
 
-def begin_sending(call: Call, token: UUID, attempt_takes: timedelta) -> bool:
+def begin_sending(call: Call, token: UUID, attempt_seconds: float) -> bool:
     """Commits before any byte leaves. False if the deadline has passed or the claim was lost."""
-    ours = _row(call.id).filter(claim=token, deadline__gt=Now())
-    due_at = _in(attempt_takes + _TIME_TO_RECORD)
-    return bool(ours.update(state=State.SENDING, attempts=call.attempts + 1, due_at=due_at))
+    return _move(
+        "state = 'sending', attempts = %s, due_at = AFTER(%s)",
+        "id = %s AND claim = %s AND deadline > AFTER(0)",
+        *(call.attempts + 1, attempt_seconds + _TIME_TO_RECORD, call.id, token.hex),
+    )
 
 
 def renew(invocation_id: str, token: UUID) -> bool:
-    return bool(_row(invocation_id).filter(claim=token).update(due_at=_in(_CLAIM_LEASE)))
+    return _move("due_at = AFTER(%s)", "id = %s AND claim = %s", _CLAIM_LEASE, invocation_id, token.hex)
 
 
 def seize_unsent(invocation_id: str, token: UUID) -> bool:
     """Takes a call from whoever has it, in order to end it. From here on it can never be sent."""
-    unsent = _row(invocation_id).filter(state__in=_UNFINISHED[:3], attempts=0)
-    return bool(unsent.update(state=State.CLAIMED, claim=token, deadline=Now(), due_at=_in(_CLAIM_LEASE)))
+    return _move(
+        "state = 'claimed', claim = %s, deadline = AFTER(0), due_at = AFTER(%s)",
+        "id = %s AND state IN ('held', 'queued', 'claimed') AND attempts = 0",
+        *(token.hex, _CLAIM_LEASE, invocation_id),
+    )
 
 
 def finish(invocation_id: str, token: UUID, answer: Answer) -> bool:
     state = _FINAL_STATES.get(answer.error_code, State.FAILED)
-    # An unknown outcome is kept, because someone still has to look into it.
-    purge_at = None if state == State.UNKNOWN else _in(_KEPT_FOR)
-    ours = _row(invocation_id).filter(claim=token)
-    return bool(ours.update(state=state, answer=_seal(answer, invocation_id, "answer"), due_at=purge_at))
+    return _move(
+        # An unknown outcome is never due for purging, because someone still has to look into it.
+        f"state = %s, answer = %s, due_at = {'NULL' if state == State.UNKNOWN else f'AFTER({_KEPT_FOR})'}",
+        "id = %s AND claim = %s",
+        *(state.value, _seal(answer, invocation_id, "answer"), invocation_id, token.hex),
+    )
 
 
 def requeue_stalled() -> list[str]:
     """Calls whose message was lost or whose worker went silent, and that it is safe to try again."""
-    can_run = Q(state__in=(State.QUEUED, State.CLAIMED)) | Q(state=State.SENDING, may_resend=True)
-    stalled = _due().filter(can_run, deadline__gt=Now())
-    ids = list(stalled.values_list("pk", flat=True)[:_SWEPT_AT_ONCE])
-    stalled.filter(pk__in=ids).update(state=State.QUEUED, claim=None, due_at=_in(_MESSAGE_LOST_AFTER))
-    return [invocation_id.hex for invocation_id in ids]
+    stalled = _due("deadline > AFTER(0) AND (state IN ('queued', 'claimed') OR state = 'sending' AND may_resend)")
+    rows = _run(
+        f"UPDATE gateway_invocation SET state = 'queued', claim = NULL, due_at = AFTER(%s) WHERE {stalled} RETURNING id",
+        _MESSAGE_LOST_AFTER,
+    )
+    return [_hex(invocation_id) for (invocation_id,) in rows]
 
 
 def seize_hopeless(token: UUID) -> list[Stored]:
-    """Calls that can only be ended: out of time, or a write that may have been sent. Each is given as it was."""
-    hopeless = _due().filter(Q(deadline__lte=Now()) | Q(state=State.SENDING, may_resend=False), state__in=_UNFINISHED)
-    found = list(hopeless[:_SWEPT_AT_ONCE])
-    ids = [row.pk for row in found]
-    hopeless.filter(pk__in=ids).update(claim=token, deadline=Now(), due_at=_in(_CLAIM_LEASE))
-    return [Stored.of(row) for row in Invocation.objects.filter(pk__in=ids, claim=token)]
+    """Calls that can only be ended: out of time, or a write that may have been sent."""
+    hopeless = _due("answer IS NULL AND (deadline <= AFTER(0) OR state = 'sending' AND NOT may_resend)")
+    rows = _run(
+        f"""UPDATE gateway_invocation SET claim = %s, deadline = AFTER(0), due_at = AFTER(%s)
+            WHERE {hopeless} RETURNING {_STORED}""",
+        *(token.hex, _CLAIM_LEASE),
+    )
+    return [_stored(*row) for row in rows]
 
 
 def purge() -> None:
-    while ids := list(_due().exclude(state__in=_UNFINISHED).values_list("pk", flat=True)[:_SWEPT_AT_ONCE]):
-        Invocation.objects.filter(pk__in=ids).delete()
+    while _run(f"DELETE FROM gateway_invocation WHERE {_due('answer IS NOT NULL')} RETURNING id"):
+        pass
 
 
-def _add(call: Call, state: State, may_resend: bool, time_left: timedelta, due_in: timedelta) -> None:
-    row = Invocation(
-        id=call.id,
-        agent=call.agent,
-        user_id=call.user_id,
-        skill=call.skill,
-        trace_id=call.trace_id,
-        state=state,
-        may_resend=may_resend,
-        created_at=Now(),
-        deadline=_in(time_left),
-        due_at=_in(due_in),
-        request=_seal(call, call.id, "request"),
-    )
-    Invocation.objects.bulk_create([row], ignore_conflicts=True)
+def _due(condition: str) -> str:
+    # Said twice: PostgreSQL rechecks only the outer condition on a row that changed while it waited.
+    condition = f"due_at <= AFTER(0) AND {condition}"
+    return f"{condition} AND id IN (SELECT id FROM gateway_invocation WHERE {condition} LIMIT {_SWEPT_AT_ONCE})"
 
 
-def _row(invocation_id: str) -> QuerySet[Invocation]:
-    return Invocation.objects.filter(pk=invocation_id)
+def _move(change: str, condition: str, *values: Any) -> bool:
+    return bool(_run(f"UPDATE gateway_invocation SET {change} WHERE {condition} RETURNING state", *values))
 
 
-def _due() -> QuerySet[Invocation]:
-    return Invocation.objects.filter(due_at__lte=Now())
+def _run(statement: str, *values: Any) -> list[tuple[Any, ...]]:
+    with connection.cursor() as cursor:
+        cursor.execute(_in_dialect(statement), values)
+        return cursor.fetchall() if cursor.description else []
 
 
-def _in(interval: timedelta) -> Expression:
-    return ExpressionWrapper(Now() + interval, DateTimeField())
+@cache
+def _in_dialect(statement: str) -> str:
+    return re.sub(r"AFTER\((.*?)\)", _AFTER[connection.vendor], statement)
+
+
+def _one(rows: list[tuple[Any, ...]]) -> Stored | None:
+    return _stored(*rows[0]) if rows else None
+
+
+def _stored(
+    row_id: UUID | str, state: str, attempts: int, confirmed_with: str, request: bytes, answer: bytes
+) -> Stored:
+    call = Call(**_unseal(request, _hex(row_id), "request"))
+    call.attempts, call.confirmed_with = attempts, confirmed_with
+    return Stored(call, state, Answer(**_unseal(answer, call.id, "answer")) if answer else None)
+
+
+def _hex(row_id: UUID | str) -> str:
+    return row_id if isinstance(row_id, str) else row_id.hex
 
 
 def _seal(value: Call | Answer, invocation_id: str, part: str) -> bytes:
     return keyring().seal(exactjson.encode(value), bound_to=f"the {part} of invocation {invocation_id}")
 
 
-def _unseal(sealed: bytes | memoryview, invocation_id: str, part: str) -> Any:
+def _unseal(sealed: bytes, invocation_id: str, part: str) -> Any:
     return exactjson.decode(keyring().unseal(sealed, bound_to=f"the {part} of invocation {invocation_id}"))

@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import UTC, datetime
 from uuid import UUID, uuid4
 
 from django.db import Error as DatabaseError
@@ -41,7 +42,7 @@ class WorkerLane:
         with self._coordinator.listening(call.id) as woken:
             try:
                 async with asyncio.timeout(_PATIENCE_SECONDS):
-                    await self._database.run(invocations.add_queued, call, may_resend=may_resend)
+                    await self._database.run(invocations.add, call, State.QUEUED, may_resend=may_resend)
             except (DatabaseError, TimeoutError):
                 # The row may have been committed all the same, and then the sweeper will have it run.
                 cause = "The gateway's database failed while the call was being stored."
@@ -55,15 +56,15 @@ class WorkerLane:
         """Raises `CallError` if the call cannot be held."""
         call.is_invocation = True
         try:
-            stored = await self._database.run(invocations.add_held, call, may_resend=may_resend)
+            is_held = await self._database.run(invocations.hold, call, may_resend=may_resend)
         except DatabaseError:
             call.is_invocation = False
             raise unavailable("The call cannot be stored.") from None
-        if stored is None:
+        if not is_held:
             call.is_invocation = False
             message = f"{invocations.MOST_HELD} calls are already waiting for this user. Confirm or cancel them first."
             raise CallError(Code.QUOTA_EXCEEDED, message)
-        answer = as_it_stands(stored)
+        answer = _awaiting_confirmation(call)
         await self._trail.of(call).commit("held", answer)
         return answer
 
@@ -148,13 +149,15 @@ class WorkerLane:
 
 
 def as_it_stands(stored: Stored) -> Answer:
-    if stored.answer:
-        return stored.answer
-    if stored.state != State.HELD:
-        return Answer.to(stored.call, "accepted")
+    if stored.state == State.HELD:
+        return _awaiting_confirmation(stored.call)
+    return stored.answer or Answer.to(stored.call, "accepted")
+
+
+def _awaiting_confirmation(call: Call) -> Answer:
     waiting = {
         "message": "Nothing has been done yet. The user must confirm these values in the application.",
-        "params": stored.call.params,
-        "expires_at": stored.deadline.isoformat(timespec="seconds"),
+        "params": call.params,
+        "expires_at": datetime.fromtimestamp(call.began_ms // 1000 + invocations.HELD_SECONDS, UTC).isoformat(),
     }
-    return Answer.to(stored.call, "needs_confirmation", waiting)
+    return Answer.to(call, "needs_confirmation", waiting)
