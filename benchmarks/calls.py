@@ -84,9 +84,7 @@ def run(seconds, workers):
             "Redis": [redis.running],
         }
 
-        print(
-            f"Python {platform.python_version()}, {os.cpu_count()} cores, {workers} runtime processes, {seconds} s a row"
-        )
+        print(f"Python {platform.python_version()}, {os.cpu_count()} cores, {workers} runtimes, {seconds} s a row")
         print(COLUMNS.format("", "conns", "calls/s", "p50 ms", "p99 ms", "added ms", "CPU ms/call", "").rstrip())
         direct, answered = {}, 0
         for connections in (1, 32):

@@ -1,7 +1,7 @@
 """The pages that Django's own handler serves. `reach.api.urls` is dispatched apart from these."""
 
 from django.contrib import admin
-from django.urls import path
+from django.urls import path, re_path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
 
@@ -11,6 +11,7 @@ site.register_pages()
 
 urlpatterns = [
     path("", RedirectView.as_view(url="/admin/")),
+    re_path(r"^admin/(?:skills|audit|auditlog|auth|gateway)/$", RedirectView.as_view(url="/admin/")),
     path("admin/", admin.site.urls),
     path("api/schema", SpectacularAPIView.as_view(urlconf="reach.api.urls"), name="schema"),
     path("api/docs", SpectacularSwaggerView.as_view(url_name="schema")),

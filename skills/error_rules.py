@@ -122,7 +122,7 @@ def _words_in(body: Any) -> str:
         return "" if body.lstrip().startswith("<") else body.strip()
     fields = _top_fields(body)
     for name in _MESSAGE_FIELDS:
-        if words := _words_in(fields.get(name)):
+        if name in fields and (words := _words_in(fields[name])):
             return words
     return ""
 

@@ -32,6 +32,11 @@ class ParamSchema:
         self._require_any = require_any
         self.shape = Shape(schema)
 
+    def sensitive_in(self, params: dict[str, Any]) -> dict[str, Any] | None:
+        """An undeclared param counts too: it may be a sensitive one, misspelt."""
+        declared = self.shape.sensitive_in(params)
+        return None if declared is None else declared | dict.fromkeys(params.keys() - self.shape.properties.keys())
+
     def fill_and_validate(self, given: dict[str, Any]) -> dict[str, Any]:
         """The values that are judged, recorded and sent. Raises `CallError`, naming the field."""
         params: dict[str, Any] = self.shape.conform(given)

@@ -108,3 +108,11 @@ def own_site(request, tmp_path):
         site = Site.in_production(tmp_path, request.getfixturevalue("postgres"), request.getfixturevalue("redis"))
     with site:
         yield site
+
+
+@pytest.fixture
+def reach(db, tmp_path, monkeypatch):
+    from tests.support.commands import Commands  # Its imports need Django to be set up.
+
+    monkeypatch.setenv("SECRET", catalogue.SECRET)
+    return Commands(tmp_path)

@@ -1,5 +1,6 @@
 """Turns a response's bytes into plain data that can be answered, stored and recorded."""
 
+import codecs
 import json
 import re
 from decimal import Decimal, InvalidOperation
@@ -41,6 +42,8 @@ def _parse(received: Received, usual_charset: str) -> tuple[Any, bool]:
     declaration = _XML_DECLARATION.match(received.content[:200])
     if not charset and declaration and declaration[1]:
         charset = declaration[1].decode().lower()
+    if not charset and received.content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        charset = "utf-16"
     text = _decode(received.content, charset or usual_charset)
     start = text.lstrip()[:1]
     if not start:

@@ -42,7 +42,8 @@ class Call:
     system: str = ""
     role: str = ""
     is_write: bool = False
-    sensitive_params: dict[str, Any] | None = field(default_factory=dict)
+    sensitive_params: dict[str, Any] | None = None
+    """All of them, until a skill says which."""
     is_invocation: bool = False
     confirmed_with: str = ""
     attempts: int = 0

@@ -125,7 +125,8 @@ def requeue_stalled() -> list[str]:
     """Calls whose message was lost or whose worker went silent, and that it is safe to try again."""
     stalled = _due("deadline > AFTER(0) AND (state IN ('queued', 'claimed') OR state = 'sending' AND may_resend)")
     rows = _run(
-        f"UPDATE gateway_invocation SET state = 'queued', claim = NULL, due_at = AFTER(%s) WHERE {stalled} RETURNING id",
+        f"""UPDATE gateway_invocation SET state = 'queued', claim = NULL, due_at = AFTER(%s)
+            WHERE {stalled} RETURNING id""",
         _MESSAGE_LOST_AFTER,
     )
     return [_hex(invocation_id) for (invocation_id,) in rows]

@@ -102,7 +102,7 @@ class Gateway:
     def _fill_and_validate(self, call: Call, skill: CompiledSkill) -> None:
         schema, backend = skill.spec.param_schema, skill.backends[0]
         call.params = schema.fill_and_validate(call.params or {})
-        call.sensitive_params = schema.shape.sensitive_in(call.params)
+        call.sensitive_params = schema.sensitive_in(call.params)
         backend.adapter.check_params(call.params)
         backend.system.connection.require_secrets()
 
@@ -142,7 +142,7 @@ def _note_skill(call: Call, skill: CompiledSkill) -> None:
     """Before any refusal, so that its record names the skill and hides what the skill declares sensitive."""
     call.skill, call.skill_version, call.is_write = skill.spec.name, skill.version, skill.is_write
     call.system = skill.spec.system
-    call.sensitive_params = skill.spec.param_schema.shape.sensitive_in(call.params)
+    call.sensitive_params = skill.spec.param_schema.sensitive_in(call.params or {})
 
 
 def _as_told(call: Call, failure: Exception, earlier_attempts: int) -> CallError:

@@ -17,7 +17,7 @@ from reach.gateway.upkeep import Upkeep
 log = logging.getLogger(__name__)
 
 CALLS_AT_ONCE = 64
-_SECONDS_BETWEEN = {"sweep": 2, "chain_events": 2, "checkpoint": 60, "tidy": 300}
+_SECONDS_BETWEEN = {"sweep": 2, "chain_events": 2, "checkpoint": 60, "make_partitions": 3600}
 
 app = Celery("reach", fixups=[])
 app.conf.update(

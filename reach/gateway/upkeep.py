@@ -21,6 +21,7 @@ class Upkeep:
 
     async def sweep(self) -> None:
         await self._workers.sweep()
+        await self._database.run(invocations.purge)
 
     async def chain_events(self) -> None:
         await self._database.run(self._outbox.drain)
@@ -28,6 +29,5 @@ class Upkeep:
     async def checkpoint(self) -> None:
         await self._database.run(checkpoints.write, self._checkpoint_folder, self._signer)
 
-    async def tidy(self) -> None:
-        await self._database.run(invocations.purge)
+    async def make_partitions(self) -> None:
         await self._database.run(storage.make_partitions, (datetime.now(UTC) + timedelta(days=7)).date())

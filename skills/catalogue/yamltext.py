@@ -59,8 +59,11 @@ def parse(content: bytes, convert_text: Callable[[str], str] = str) -> Parsed:
         raise _syntax_error(error, content) from None
 
 
-def dump(value: Any) -> str:
-    return yaml.dump(value, Dumper=_Dumper, allow_unicode=True, sort_keys=False, default_flow_style=None, width=110)
+def dump(mapping: dict[str, Any]) -> str:
+    """A key a line at the top. Below that, what holds only single values goes on one line."""
+    is_flat = not any(isinstance(value, dict | list) for value in mapping.values())
+    flow = False if is_flat else None
+    return yaml.dump(mapping, Dumper=_Dumper, allow_unicode=True, sort_keys=False, default_flow_style=flow, width=110)
 
 
 def _joined(escape: re.Match[bytes]) -> bytes:

@@ -30,9 +30,9 @@ class RoleForm(CatalogueForm):
 
 class UserForm(CatalogueForm):
     kind = USERS
-    keys = {"username": "id", "is_active": "enabled", **same_names("name", "email", "roles", "attributes")}
+    keys = {"username": "id", "is_active": "enabled", "facts": "attributes", **same_names("name", "email", "roles")}
 
-    attributes = Yaml(_("Attributes"), _("One a line, such as region: east"))
+    facts = Yaml(_("Attributes"), _("One a line, such as region: east"))
 
     class Meta:
         model = User

@@ -14,15 +14,19 @@ from reach.console.forms.rows import Pairs, Rows, by_name
 from skills.models import Role, Skill, System
 from skills.registry import SKILLS
 
-_USUAL_PLACE = _("Where the method usually has it")
-
 
 class _PlacementRow(forms.Form):
     param = line(_("Param"), required=True)
     name = line(_("The system's name for it"))
     location = choice(
         _("Sent in"),
-        [("", _USUAL_PLACE), ("query", _("Query")), ("header", _("Header")), ("body", _("Body")), ("file", _("File"))],
+        [
+            ("", _("The usual place")),
+            ("query", _("Query")),
+            ("header", _("Header")),
+            ("body", _("Body")),
+            ("file", _("File")),
+        ],
     )
     filename = line(_("File name"))
     content_type = line(_("File type"))

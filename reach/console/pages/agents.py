@@ -6,15 +6,18 @@ from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
-from unfold.decorators import display
 
 from reach.console.forms.access import AgentForm, AgentKeyForm
-from reach.console.pages.base import CataloguePage, Page
+from reach.console.pages.base import CataloguePage, Page, badge
 from skills.agent_keys import create_key, revoke_key
 from skills.changes import Actor
 from skills.models import Agent, AgentKey
 
-_KEY_STATES = {"active": _("Active"), "expired": _("Expired"), "revoked": _("Revoked")}
+_KEY_STATES = {
+    "active": (_("Active"), "success"),
+    "expired": (_("Expired"), "warning"),
+    "revoked": (_("Revoked"), "danger"),
+}
 
 
 @admin.register(Agent)
@@ -34,13 +37,13 @@ class AgentPage(CataloguePage):
         return super().get_queryset(request).prefetch_related("keys")
 
     def consequences(self, row: Agent) -> list[str]:
-        return [gettext("Its %s active keys stop working.") % self.active_keys(row)]
+        return [gettext("Active keys that stop working: %s") % self.active_keys(row)]
 
-    @display(description=_("Roles"))
+    @admin.display(description=_("Roles"))
     def role_names(self, agent: Agent) -> str:
         return ", ".join(role.name for role in agent.roles.all())
 
-    @display(description=_("Active keys"))
+    @admin.display(description=_("Active keys"))
     def active_keys(self, agent: Agent) -> int:
         return sum(key.state == "active" for key in agent.keys.all())
 
@@ -78,6 +81,6 @@ class AgentKeyPage(Page):
             revoke_key(key, actor=Actor.signed_in(request.user))
         self.message_user(request, _("The keys are revoked. They stop working everywhere within a second."))
 
-    @display(description=_("State"), label={"active": "success", "expired": "warning", "revoked": "danger"})
-    def standing(self, key: AgentKey) -> tuple[str, Any]:
-        return key.state, _KEY_STATES[key.state]
+    @admin.display(description=_("State"))
+    def standing(self, key: AgentKey) -> str:
+        return badge(*_KEY_STATES[key.state])

@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, ClassVar
 
+from django.contrib import admin
 from django.contrib.contenttypes.models import ContentType
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
@@ -15,7 +17,6 @@ from django.utils.http import urlencode
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext_lazy as _
 from unfold.admin import ModelAdmin
-from unfold.decorators import display
 
 from reach.console.forms.catalogue import CatalogueForm
 from skills.catalogue import yamltext
@@ -48,6 +49,9 @@ class ReadOnlyPage(Page):
 
     has_change_permission = has_delete_permission = has_add_permission
 
+    def render_change_form(self, request: HttpRequest, context: dict[str, Any], **options: Any) -> Any:
+        return super().render_change_form(request, {**context, "show_history": False}, **options)
+
 
 class CataloguePage(Page):
     form: ClassVar[type[CatalogueForm]]
@@ -67,7 +71,7 @@ class CataloguePage(Page):
         # The trail and other people's programs refer to things by name.
         return [*self.readonly_fields, "definition", *([self.form.kind.name_column] if obj else [])]
 
-    @display(description=_("Definition"))
+    @admin.display(description=_("Definition"))
     def definition(self, row: Model) -> SafeString:
         return preformatted(self.form.kind.document(row))
 
@@ -97,8 +101,12 @@ class CataloguePage(Page):
             self.form.kind.remove(changes, [str(row) for row in queryset])
 
 
-def preformatted(value: Any) -> SafeString:
+def preformatted(value: dict[str, Any]) -> SafeString:
     return format_html('<pre class="reach-pre">{}</pre>', yamltext.dump(value))
+
+
+def badge(text: object, colour: str | None) -> SafeString:
+    return render_to_string("unfold/helpers/label.html", {"text": text, "variant": colour})
 
 
 def to_the_second(moment: datetime) -> SafeString:

@@ -19,6 +19,7 @@ class ConsoleGroupPage(Page):
     search_fields = ["name"]
     ordering = ["name"]
     filter_horizontal = ["permissions"]
+    compressed_fields = False
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return is_superuser(request)

@@ -5,7 +5,6 @@ from django.contrib import admin
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext_lazy as _
-from unfold.decorators import display
 
 from reach.console.pages.base import ReadOnlyPage, to_the_second, trace_link
 
@@ -16,37 +15,36 @@ class HistoryPage(ReadOnlyPage):
     list_filter = ["action", ("content_type", admin.RelatedOnlyFieldListFilter)]
     list_select_related = ["content_type"]
     search_fields = ["object_repr", "additional_data__actor"]
-    show_full_result_count = False
     actions = None
     fields = ["time", "who", "what", "target", "difference", "trace"]
 
     def changelist_view(self, request: Any, extra_context: Any = None) -> Any:
         return super().changelist_view(request, {"title": _("Change history")})
 
-    @display(description=_("Time"), ordering="timestamp")
+    @admin.display(description=_("Time"), ordering="timestamp")
     def time(self, entry: LogEntry) -> SafeString:
         return to_the_second(entry.timestamp)
 
-    @display(description=_("Who"))
+    @admin.display(description=_("Who"))
     def who(self, entry: LogEntry) -> str:
         return str(entry.additional_data["actor"])
 
-    @display(description=_("What"))
+    @admin.display(description=_("What"))
     def what(self, entry: LogEntry) -> str:
         return str(entry.additional_data["event"])
 
-    @display(description=_("Object"))
+    @admin.display(description=_("Object"))
     def target(self, entry: LogEntry) -> str:
         return str(entry.object_repr)
 
-    @display(description=_("Keys"))
+    @admin.display(description=_("Keys"))
     def keys(self, entry: LogEntry) -> str:
         return ", ".join(entry.changes)
 
-    @display(description=_("Before and after"))
+    @admin.display(description=_("Before and after"))
     def difference(self, entry: LogEntry) -> SafeString:
         return render_to_string("console/difference.html", {"changes": sorted(entry.changes.items())})
 
-    @display(description=_("On the trail"))
+    @admin.display(description=_("On the trail"))
     def trace(self, entry: LogEntry) -> SafeString:
         return trace_link(entry.cid)

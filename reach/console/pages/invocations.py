@@ -3,9 +3,8 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext_lazy as _
-from unfold.decorators import display
 
-from reach.console.pages.base import ReadOnlyPage, to_the_second, trace_link
+from reach.console.pages.base import ReadOnlyPage, badge, to_the_second, trace_link
 from reach.gateway.models import Invocation, State
 
 _COLOURS = {State.SUCCEEDED: "success", State.FAILED: "danger", State.UNKNOWN: "warning", State.HELD: "info"}
@@ -19,21 +18,20 @@ class InvocationPage(ReadOnlyPage):
     list_filter = ["state"]
     search_fields = ["=user_id", "=skill", "=id"]
     ordering = ["-created_at"]
-    show_full_result_count = False
     actions = None
     fields = ["id", *list_display, "confirmed_with"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Invocation]:
         return Invocation.objects.defer("request", "answer")
 
-    @display(description=_("Time"))
+    @admin.display(description=_("Time"))
     def time(self, invocation: Invocation) -> SafeString:
         return to_the_second(invocation.created_at)
 
-    @display(description=_("State"), label=_COLOURS)
-    def standing(self, invocation: Invocation) -> tuple[str, str]:
-        return invocation.state, invocation.get_state_display()
+    @admin.display(description=_("State"))
+    def standing(self, invocation: Invocation) -> SafeString:
+        return badge(invocation.get_state_display(), _COLOURS.get(State(invocation.state)))
 
-    @display(description=_("Trace"))
+    @admin.display(description=_("Trace"))
     def trace(self, invocation: Invocation) -> SafeString:
         return trace_link(invocation.trace_id)

@@ -12,7 +12,6 @@ from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
-from unfold.decorators import display
 
 from reach.console.forms.access import PasswordForm, RoleForm, UserForm
 from reach.console.pages.base import CataloguePage, is_superuser
@@ -32,16 +31,16 @@ class RolePage(CataloguePage):
         return [(None, {"fields": ["name", "description", *(self.readonly_fields if obj else [])]})]
 
     def consequences(self, row: Role) -> list[str]:
-        effects = [gettext("%s users lose this role.") % row.users.count()]
+        effects = [gettext("Users who lose this role: %s") % row.users.count()]
         if denied := self.denied_skills(row):
             effects.append(gettext("They are no longer denied: %s") % denied)
         return effects
 
-    @display(description=_("Allowed skills"))
+    @admin.display(description=_("Allowed skills"))
     def allowed_skills(self, role: Role) -> str:
         return _skills_of(role, Grant.ALLOWED)
 
-    @display(description=_("Denied skills"))
+    @admin.display(description=_("Denied skills"))
     def denied_skills(self, role: Role) -> str:
         return _skills_of(role, Grant.DENIED)
 
@@ -61,10 +60,9 @@ class UserPage(CataloguePage):
     search_fields = ["username", "name", "email"]
     autocomplete_fields = ["roles", "groups"]
     readonly_fields = ["password_link"]
-    show_full_result_count = False
 
     def editing_fieldsets(self, request: HttpRequest, obj: Any) -> Any:
-        fieldsets: Any = [(None, {"fields": ["username", "name", "email", "is_active", "roles", "attributes"]})]
+        fieldsets: Any = [(None, {"fields": ["username", "name", "email", "is_active", "roles", "facts"]})]
         if is_superuser(request):
             access = ["is_staff", "is_superuser", "groups", *(["password_link"] if obj else [])]
             fieldsets.append((_("Console access"), {"fields": access}))
@@ -102,12 +100,12 @@ class UserPage(CataloguePage):
         context = {**self.admin_site.each_context(request), "form": form, "title": gettext("Password for %s") % user}
         return TemplateResponse(request, "console/set_password.html", context)
 
-    @display(description=_("Password"))
+    @admin.display(description=_("Password"))
     def password_link(self, user: User) -> str:
         words = _("Change the password") if user.has_usable_password() else _("Set a password")
         url = reverse("admin:skills_user_password", args=[user.pk])
         return format_html('<a class="reach-link" href="{}">{}</a>', url, words)
 
-    @display(description=_("Roles"))
+    @admin.display(description=_("Roles"))
     def role_names(self, user: User) -> str:
         return ", ".join(role.name for role in user.roles.all())

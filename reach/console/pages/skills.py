@@ -4,7 +4,6 @@ from django.contrib import admin, messages
 from django.http import HttpRequest
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
-from unfold.decorators import display
 
 from reach.console.forms.skill import SkillForm
 from reach.console.pages.base import CataloguePage
@@ -41,22 +40,22 @@ class SkillPage(CataloguePage):
             advice = _("%s is taken to be a write. If it only looks things up, set its effect to Read.")
             self.message_user(request, advice % obj, messages.WARNING)
 
-    @display(description=_("Description"))
+    @admin.display(description=_("Description"))
     def summary(self, skill: Skill) -> str:
         return Truncator(skill.current.definition.get("description", "")).chars(60)
 
-    @display(description=_("System"))
+    @admin.display(description=_("System"))
     def system(self, skill: Skill) -> str:
         return str(SKILLS.document(skill)["system"])
 
-    @display(description=_("Allowed roles"))
+    @admin.display(description=_("Allowed roles"))
     def allowed(self, skill: Skill) -> str:
         return ", ".join(SKILLS.document(skill).get("allowed_roles", []))
 
-    @display(description=_("Denied roles"))
+    @admin.display(description=_("Denied roles"))
     def denied(self, skill: Skill) -> str:
         return ", ".join(SKILLS.document(skill).get("denied_roles", []))
 
-    @display(description=_("Version"))
+    @admin.display(description=_("Version"))
     def version(self, skill: Skill) -> int:
         return skill.current.number

@@ -6,7 +6,6 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
-from unfold.decorators import display
 
 from reach.console.forms.system import FIELDS_BY_AUTH_TYPE, SECRETS, CredentialForm, SystemForm
 from reach.console.pages.base import CataloguePage
@@ -37,11 +36,11 @@ class SystemPage(CataloguePage):
     def why_keep(self, request: HttpRequest, row: System) -> Iterable[str]:
         return [gettext("Skill: %s") % skill for skill in SYSTEMS.skills_on(row)[:20]]
 
-    @display(description=_("Auth"))
+    @admin.display(description=_("Auth"))
     def auth(self, system: System) -> str:
         return credentials.spec_of(system).auth.type
 
-    @display(description=_("Secrets"))
+    @admin.display(description=_("Secrets"))
     def secrets(self, system: System) -> str:
         if missing := credentials.missing_secrets(system):
             return gettext("Still to enter: %s") % ", ".join(missing)
@@ -67,7 +66,7 @@ class CredentialPage(CataloguePage):
             for credential in queryset:
                 SYSTEMS.forget_secrets(changes, credential.system)
 
-    @display(description=_("Holds"))
+    @admin.display(description=_("Holds"))
     def holds(self, credential: Credential) -> str:
         return ", ".join(credentials.shared_secrets(credential.system))
 

@@ -8,14 +8,13 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.http import HttpRequest, HttpResponse
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext_lazy as _
-from unfold.decorators import display
 from unfold.paginator import InfinitePaginator
 from unfold.views import ChangeList
 from unfold.widgets import UnfoldAdminTextInputWidget
 
 from audit.models import Record, RecordQuerySet
 from reach.console.forms.fields import line
-from reach.console.pages.base import ReadOnlyPage, preformatted, to_the_second, trace_link
+from reach.console.pages.base import ReadOnlyPage, badge, preformatted, to_the_second, trace_link
 
 _COLOURS = {"ok": "success", "error": "danger", "needs_confirmation": "warning"}
 
@@ -88,32 +87,32 @@ class TrailPage(ReadOnlyPage):
         response: HttpResponse = super().changelist_view(request, context)
         return response
 
-    @display(description=_("Time"))
+    @admin.display(description=_("Time"))
     def time(self, record: Record) -> SafeString:
         return to_the_second(record.at)
 
-    @display(description=_("User"))
+    @admin.display(description=_("User"))
     def user(self, record: Record) -> str:
         return record.details.get("user") or "-"
 
-    @display(description=_("Skill or object"))
+    @admin.display(description=_("Skill or object"))
     def subject_matter(self, record: Record) -> str:
         if record.skill:
             return f"{record.skill} (v{record.skill_version})"
         return record.details.get("target") or record.details.get("action") or "-"
 
-    @display(description=_("Outcome"), label=_COLOURS)
-    def outcome(self, record: Record) -> tuple[str, str] | None:
-        return (record.status, record.error_code or record.status) if record.status else None
+    @admin.display(description=_("Outcome"))
+    def outcome(self, record: Record) -> SafeString | str:
+        return badge(record.error_code or record.status, _COLOURS.get(record.status)) if record.status else "-"
 
-    @display(description=_("Trace"))
+    @admin.display(description=_("Trace"))
     def trace(self, record: Record) -> SafeString:
         return trace_link(record.trace_id)
 
-    @display(description=_("Details"))
+    @admin.display(description=_("Details"))
     def recorded(self, record: Record) -> SafeString:
         return preformatted({name: value for name, value in record.details.items() if value is not None})
 
-    @display(description=_("Hash"))
+    @admin.display(description=_("Hash"))
     def link(self, record: Record) -> str:
         return bytes(record.hash).hex()
