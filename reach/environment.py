@@ -21,6 +21,10 @@ def home() -> Path:
     return Path(_read("REACH_HOME") or user_data_path("agent-reach", appauthor=False)).expanduser().absolute()
 
 
+def embedded_database() -> Path:
+    return home() / "reach.sqlite3"
+
+
 def redis_url() -> str:
     """Empty in the embedded set-up."""
     url = _read("REACH_REDIS_URL")
@@ -41,7 +45,7 @@ def databases() -> dict[str, dict[str, Any]]:
 def _sqlite() -> dict[str, Any]:
     return {
         "ENGINE": "django.db.backends.sqlite3",
-        "NAME": home() / "reach.sqlite3",
+        "NAME": embedded_database(),
         "OPTIONS": {
             "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
             "transaction_mode": "IMMEDIATE",

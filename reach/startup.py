@@ -6,6 +6,7 @@ from django.db import connections
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
+from reach import environment
 from skills import key_rotation
 
 
@@ -17,7 +18,7 @@ def initialise() -> None:
     settings.HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
     with FileLock(settings.HOME / "init.lock"):
         if settings.EMBEDDED:
-            settings.DATABASES["default"]["NAME"].touch(mode=0o600)
+            environment.embedded_database().touch(mode=0o600)
         for alias in _unmigrated():
             call_command("migrate", database=alias, verbosity=0, skip_checks=True)
         key_rotation.adopt_keyring()

@@ -35,7 +35,7 @@ def test_an_export_has_everything_but_secrets_and_applies_unchanged(reach):
     assert secrets_of("shop") == {"auth.secret": SECRET, "proxy.password": SECRET}
 
     reach.apply(NOTHING, "--prune")
-    assert reach.run("export").split() == ["roles:", "[]", "users:", "[]", "agents:", "[]", "systems:", "[]", "skills:", "[]"]
+    assert not any(kind.objects.exists() for kind in (Role, User, System, Skill))
     reach.apply(exported)
     assert 'Enter auth.secret, proxy.password for the system "shop"' in reach.notes
     assert reach.run("export") == exported

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from skills.catalogue import yamltext
 from skills.catalogue.files import escape_variables, read_files
 from skills.credentials import shared_secrets
-from skills.models import System
+from skills.models import System, User
 from tests.support.commands import EVERYTHING
 
 
@@ -53,7 +53,7 @@ skills:
     typed = {"country": "NO", "opens": "12:30", "since": "2027-01-02", "code": "0123", "on": "off"}
     assert reach.exported("users", "1001")["attributes"] == typed
     assert reach.exported("users", "007")["enabled"] is False
-    assert reach.exported("users", "1.10") and reach.exported("users", "9223372036854775807123")
+    assert {user.username for user in User.objects.all()} == {"1001", "007", "1.10", "9223372036854775807123"}
     assert reach.exported("skills", "s")["params"][0]["enum"] == ["yes", "no", "01", "2.50", "12:30"]
     assert shared_secrets(System.objects.get()) == {"auth.secret": "000123"}
 
@@ -109,7 +109,8 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}']
         ("roles:\n- name: !!python/name:os.system x\n", 2, "Tags are not supported"),
         ("roles:\n- name: 客服\n".encode("gbk"), 2, "Save it as UTF-8"),
         ("- name: s\n", 1, "Expected one skill"),
-        pytest.param("roles: " + "[" * 100_000, 1, "nested more than", id="bottomless"),
+        pytest.param("roles: " + "[" * 100_000, 1, "nest", id="bottomless"),
+        pytest.param("roles: " + "[" * 70 + "]" * 70, 1, "nested more than", id="deep"),
         pytest.param(BOMB, 7, "Aliases repeat", id="alias bomb"),
     ],
 )

@@ -101,7 +101,7 @@ def test_a_change_in_a_form_is_kept_under_the_admins_name(console):
     assert entry.actor.username == OutboxEvent.objects.get(trace_id=entry.cid).actor == "root"
     assert entry.changes == {"allowed_roles": ['["经理","support"]', '["support"]'], "enabled": ["", "false"]}
     history = console.get(url_of(Skill.objects.get(name="refund"), "history"), follow=True)
-    assert [shown.pk for shown in history.context["cl"].result_list][0] == entry.pk
+    assert history.context["cl"].result_list[0] == entry
     assert len(history.context["cl"].result_list) == 2
 
 

@@ -43,7 +43,7 @@ class _Reader(HTMLParser):
             self._open = None
 
 
-def submit(client, url, **changes):
+def submit(client, url, /, **changes):
     """A change to None unticks a box."""
     reader = _Reader()
     page = client.get(url)
