@@ -7,7 +7,7 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any, ClassVar
 
-from adapters.connection import Connection, ConnectionSpec
+from adapters.connection import Connection
 from adapters.spec import Spec, nearest
 
 
@@ -42,13 +42,13 @@ class Reply:
 
 
 class Adapter(ABC):
-    """One skill's endpoint on one system. It is built once, and serves many calls at a time."""
+    """One skill's endpoint. It is built once, and serves many calls at a time. Each attempt brings its system."""
 
     Endpoint: ClassVar[type[Spec]]
     """The shape of `endpoint_config`."""
 
     @abstractmethod
-    def __init__(self, endpoint: Any, system: ConnectionSpec) -> None: ...
+    def __init__(self, endpoint: Any) -> None: ...
 
     @abstractmethod
     def only_reads(self) -> bool:

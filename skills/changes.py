@@ -7,13 +7,13 @@ bulk writes, and would see columns where an admin thinks in catalogue keys.
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
 from auditlog.models import LogEntry
 from django.contrib.contenttypes.models import ContentType
-from django.db import models, transaction
+from django.db import connection, models, transaction
 from django.db.models import F
 
 from adapters import exactjson
@@ -24,6 +24,8 @@ from skills.models import Change, Revision, User
 
 Document = Mapping[str, Any]
 
+FOLLOWED_EVERY = 0.25
+"""Seconds between two looks at the log by a running process."""
 # Past this, followers reload the whole kind rather than ask for each name.
 _MOST_NAMES = 500
 _ACTIONS = {"created": LogEntry.Action.CREATE, "removed": LogEntry.Action.DELETE}
@@ -109,6 +111,19 @@ def locked() -> Iterator[None]:
     """A transaction in which nobody else changes the configuration."""
     with transaction.atomic():
         Revision.objects.update(number=F("number"))
+        yield
+
+
+@contextmanager
+def one_moment() -> Iterator[None]:
+    """Reads that agree with each other, and hold up no writer."""
+    with ExitStack() as reading:
+        # Inside a transaction there is nothing to start.
+        if not connection.in_atomic_block:
+            cursor = reading.enter_context(connection.cursor())
+            # Not atomic(): on SQLite that takes the write lock, which the trail needs.
+            cursor.execute("BEGIN ISOLATION LEVEL REPEATABLE READ" if connection.vendor == "postgresql" else "BEGIN")
+            reading.callback(cursor.execute, "ROLLBACK")
         yield
 
 

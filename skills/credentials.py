@@ -22,7 +22,7 @@ def document_of(system: System) -> dict[str, Any]:
 
 
 def shared_secrets(system: System) -> dict[str, str]:
-    shared = next((credential for credential in system.credentials.all() if credential.is_shared), None)
+    shared = system.credentials.filter(role=None, user=None).first()
     return _open(shared) if shared else {}
 
 

@@ -40,18 +40,18 @@ def caller_for(agent: CompiledAgent, person: Person | None) -> Caller:
     return Caller(agent, person.roles)
 
 
-def decide(caller: Caller, skill: CompiledSkill) -> str:
+def decide(snapshot: Snapshot, caller: Caller, skill: CompiledSkill) -> str:
     """The role that permits the call. Raises `CallError`, with a `reason`, if none does."""
-    if not skill.denied_roles.isdisjoint(caller.user_roles):
+    if not caller.user_roles.isdisjoint(skill.denied_roles):
         raise _denied("denied_role", "One of this user's roles is denied this skill.")
-    if caller.agent.skills is not None and skill.spec.name not in caller.agent.skills:
+    if caller.agent.skills is not None and skill.name not in caller.agent.skills:
         raise _denied("not_listed", "This skill is not on this agent's list.")
-    role = next((r for r in skill.spec.allowed_roles if r in caller.user_roles and r in caller.agent.roles), None)
+    role = next((r for r in skill.allowed_roles if r in caller.user_roles and r in caller.agent.roles), None)
     if role is None:
         raise _denied("no_grant", "No role that this agent and this user share is allowed this skill.")
-    if not skill.spec.enabled:
+    if not skill.enabled:
         raise _denied("skill_disabled", "This skill is switched off.")
-    if not any(backend.system.spec.enabled for backend in skill.backends):
+    if not snapshot.systems[skill.system].spec.enabled:
         raise _denied("system_disabled", "The system behind this skill is switched off.")
     return role
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from adapters.base import Adapter
@@ -19,21 +20,33 @@ class CompiledSystem:
     error_rules: ErrorRules
 
 
-@dataclass(frozen=True, slots=True)
-class CompiledBackend:
-    system: CompiledSystem
-    adapter: Adapter
+class Definition:
+    """What it takes to run one version of a skill."""
+
+    def __init__(self, document: Mapping[str, Any]) -> None:
+        spec = self.spec = SkillSpec.model_validate(document)
+        self.adapter: Adapter = spec.adapter
+        self.is_write = spec.is_write
+        risk = spec.risk or ("medium" if self.is_write else "low")
+        self.needs_confirmation = risk == "medium" or spec.cost_level == "high"
+        self.result_shape = Shape(spec.output_schema or {})
 
 
-@dataclass(frozen=True, slots=True)
 class CompiledSkill:
-    spec: SkillSpec
-    version: int
-    backends: tuple[CompiledBackend, ...]
-    is_write: bool
-    needs_confirmation: bool
-    denied_roles: frozenset[str]
-    result_shape: Shape
+    """What deciding needs is ready at once. The rest is compiled on first use, so thousands load in a moment."""
+
+    def __init__(self, document: Mapping[str, Any], version: int) -> None:
+        self.name: str = document["name"]
+        self.version = version
+        self.enabled: bool = document.get("enabled", True)
+        self.allowed_roles: tuple[str, ...] = tuple(document.get("allowed_roles", ()))
+        self.denied_roles: tuple[str, ...] = tuple(document.get("denied_roles", ()))
+        self.system: str = document["system"]
+        self._document = document
+
+    @cached_property
+    def definition(self) -> Definition:
+        return Definition(self._document)
 
 
 @dataclass(frozen=True, slots=True)

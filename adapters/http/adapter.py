@@ -11,7 +11,6 @@ import httpx
 
 from adapters import exactjson, outbound
 from adapters.base import Adapter, Attempt, Reply
-from adapters.connection import ConnectionSpec
 from adapters.errors import invalid_param
 from adapters.http.endpoint import PLACEHOLDER, HttpEndpoint, Location, Placement, climbs
 from adapters.http.replies import read_reply
@@ -27,9 +26,8 @@ _PARSED_ON_THE_LOOP = 2**17
 class HttpAdapter(Adapter):
     Endpoint = HttpEndpoint
 
-    def __init__(self, endpoint: HttpEndpoint, system: ConnectionSpec) -> None:
+    def __init__(self, endpoint: HttpEndpoint) -> None:
         self._endpoint = endpoint
-        self._base_url = system.base_url
         self._path, _, self._query = endpoint.url.partition("?")
         self._in_url = PLACEHOLDER.findall(endpoint.url)
         self._usual_place: Location = "query" if endpoint.method in ("GET", "HEAD", "DELETE") else "body"
@@ -90,7 +88,7 @@ class HttpAdapter(Adapter):
         for name, location, field in self._placed(params):
             placed[location][field] = self._file(name, params[name]) if location == "file" else params[name]
 
-        url = self._base_url + _fill(self._path, params)
+        url = attempt.connection.spec.base_url + _fill(self._path, params)
         query = [_fill(self._query, params), urlencode(list(_pairs(placed["query"])), quote_via=quote)]
         if any(query):
             url += "?" + "&".join(filter(None, query))
@@ -125,7 +123,7 @@ class HttpAdapter(Adapter):
         parts = [*((name, (None, text.encode())) for name, text in _pairs(fields)), *files.items()]
         if not parts:
             return {}, b""
-        multipart = httpx.Request("POST", self._base_url, files=parts)
+        multipart = httpx.Request("POST", "", files=parts)
         return {"Content-Type": multipart.headers["Content-Type"]}, multipart.read()
 
 

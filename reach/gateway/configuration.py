@@ -8,12 +8,12 @@ from collections import OrderedDict
 from reach.gateway.call import unavailable
 from reach.gateway.database import Database
 from skills import compiler
+from skills.changes import FOLLOWED_EVERY
 from skills.models import Change
 from skills.snapshot import Person, Snapshot
 
 log = logging.getLogger(__name__)
 
-_CHECK_EVERY = 0.25
 _STALE_AFTER = 1.0
 _PATIENCE = 5.0
 _CACHED_USERS = 200_000
@@ -68,7 +68,7 @@ class Configuration:
 
     async def _follow(self) -> None:
         while True:
-            await asyncio.sleep(_CHECK_EVERY)
+            await asyncio.sleep(FOLLOWED_EVERY)
             await self._checking()
 
     async def _refresh(self) -> bool:

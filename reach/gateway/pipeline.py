@@ -20,7 +20,7 @@ from reach.gateway.lanes import ClaimLost, InProcess, Lane
 from reach.gateway.trail import Trail
 from reach.gateway.worker_lane import WorkerLane
 from skills import policy
-from skills.snapshot import CompiledSkill
+from skills.snapshot import CompiledSkill, CompiledSystem, Definition
 from skills.specs.skill import QUICK_TIMEOUT_MS
 
 log = logging.getLogger(__name__)
@@ -46,8 +46,8 @@ class Gateway:
         call.agent, call.key_id, call.can_confirm = key.agent, key.id, key.can_confirm
 
     async def invoke(self, call: Call) -> Answer:
-        skill = await self.decide(call)
-        self._fill_and_validate(call, skill)
+        skill, system = await self.decide(call)
+        self._fill_and_validate(call, skill, system)
         may_resend = not skill.is_write or skill.spec.idempotency_header is not None
         if skill.needs_confirmation:
             return await self.workers.hold(call, may_resend=may_resend)
@@ -74,8 +74,8 @@ class Gateway:
         earlier_attempts = call.attempts
         try:
             await trail.commit("intent")
-            skill = await self.decide(call)
-            data = await self._attempt(call, skill, lane)
+            skill, system = await self.decide(call)
+            data = await self._attempt(call, skill, system, lane)
             answer, sensitive = Answer.to(call, "ok", data), skill.result_shape.sensitive_in(data)
         except ClaimLost:
             raise
@@ -83,7 +83,7 @@ class Gateway:
             answer = Answer.failing(call, _as_told(call, failure, earlier_attempts))
         return await lane.conclude(call, trail, answer, sensitive)
 
-    async def decide(self, call: Call, *, same_version: bool = True) -> CompiledSkill:
+    async def decide(self, call: Call, *, same_version: bool = True) -> tuple[Definition, CompiledSystem]:
         """Judges the call by the configuration of this moment, however long ago it was first made."""
         person = await self.configuration.person(call.user_id)
         snapshot = await self.configuration.snapshot()
@@ -93,18 +93,18 @@ class Gateway:
         caller = policy.caller_for(policy.current_agent(snapshot, call.agent, call.key_id), person)
         if skill is None:
             raise CallError(Code.SKILL_NOT_FOUND, "There is no skill of that name. Check intent.action.")
-        call.role = policy.decide(caller, skill)
+        call.role = policy.decide(snapshot, caller, skill)
         if same_version and skill.version != call.skill_version:
             message = "The skill was changed while this call waited, so it was not sent. Make the call again."
             raise CallError(Code.CONFLICT, message, retryable=True)
-        return skill
+        return skill.definition, snapshot.systems[skill.system]
 
-    def _fill_and_validate(self, call: Call, skill: CompiledSkill) -> None:
-        schema, backend = skill.spec.param_schema, skill.backends[0]
+    def _fill_and_validate(self, call: Call, skill: Definition, system: CompiledSystem) -> None:
+        schema = skill.spec.param_schema
         call.params = schema.fill_and_validate(call.params or {})
         call.sensitive_params = schema.sensitive_in(call.params)
-        backend.adapter.check_params(call.params)
-        backend.system.connection.require_secrets()
+        skill.adapter.check_params(call.params)
+        system.connection.require_secrets()
 
     @contextmanager
     def admitted(self) -> Iterator[None]:
@@ -118,31 +118,30 @@ class Gateway:
         finally:
             self.in_flight -= 1
 
-    def _is_quick_read(self, skill: CompiledSkill) -> bool:
+    def _is_quick_read(self, skill: Definition) -> bool:
         on_a_worker = self._everything_on_workers or skill.spec.lane == "worker"
         return not (on_a_worker or skill.is_write or skill.spec.timeout_ms > QUICK_TIMEOUT_MS)
 
-    async def _attempt(self, call: Call, skill: CompiledSkill, lane: Lane) -> Any:
-        backend = skill.backends[0]
-        connection, header = backend.system.connection, skill.spec.idempotency_header
+    async def _attempt(self, call: Call, skill: Definition, system: CompiledSystem, lane: Lane) -> Any:
+        connection, header = system.connection, skill.spec.idempotency_header
         connection.require_secrets()
         deadline = await lane.begin_sending(call, skill.spec.timeout_ms / 1000)
         call.attempts += 1
         headers = {header: call.id} if header else {}
-        reply = await backend.adapter.invoke(
+        reply = await skill.adapter.invoke(
             Attempt(call.params or {}, call.user_id, call.traceparent, connection, deadline, call.is_write, headers)
         )
         reply.body, reply.headers = connection.scrubber.data([reply.body, reply.headers])
-        if failure := backend.system.error_rules.failure_in(reply):
+        if failure := system.error_rules.failure_in(reply):
             raise failure
         return reply.body
 
 
 def _note_skill(call: Call, skill: CompiledSkill) -> None:
     """Before any refusal, so that its record names the skill and hides what the skill declares sensitive."""
-    call.skill, call.skill_version, call.is_write = skill.spec.name, skill.version, skill.is_write
-    call.system = skill.spec.system
-    call.sensitive_params = skill.spec.param_schema.sensitive_in(call.params or {})
+    call.skill, call.skill_version, call.system = skill.name, skill.version, skill.system
+    call.is_write = skill.definition.is_write
+    call.sensitive_params = skill.definition.spec.param_schema.sensitive_in(call.params or {})
 
 
 def _as_told(call: Call, failure: Exception, earlier_attempts: int) -> CallError:

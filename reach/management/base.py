@@ -3,6 +3,7 @@
 import getpass
 import os
 import sys
+import time
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError
@@ -10,7 +11,7 @@ from django.db import OperationalError
 
 from audit.outbox import Outbox
 from reach import startup
-from skills.changes import Actor
+from skills.changes import FOLLOWED_EVERY, Actor
 from skills.keyring import KeyringError, keyring
 
 _DJANGO_OPTIONS = ("--version", "--verbosity", "--settings", "--pythonpath", "--no-color", "--force-color")
@@ -48,6 +49,9 @@ class Command(BaseCommand):
         except CommandError as error:
             print(f"Error: {error}", file=sys.stderr)
             sys.exit(error.returncode)
+        if self.changes_configuration:
+            # So that the next line of a script finds the running servers already up to date.
+            time.sleep(FOLLOWED_EVERY)
 
     def _chain_events(self) -> None:
         try:

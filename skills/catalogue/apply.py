@@ -15,7 +15,6 @@ from skills.registry import AGENTS, KINDS, ROLES, SKILLS, SYSTEMS, USERS
 from skills.registry.kind import Kind, Misfits
 from skills.specs.access import RoleSpec
 from skills.specs.problems import Mistakes, parse
-from skills.specs.skill import SkillSpec
 from skills.specs.system import SystemSpec
 
 
@@ -27,39 +26,46 @@ class Report:
 
 
 def apply(catalogue: Catalogue, *, actor: Actor, prune: bool = False, dry_run: bool = False) -> Report:
+    # Checked before the lock is taken: in the embedded set-up, that lock holds up calls too.
+    application = _Application(catalogue, prune)
     with changing(actor, dry_run=dry_run) as changes:
-        return _Application(catalogue, changes, prune).run()
+        return application.run(changes)
 
 
 class _Application:
-    def __init__(self, catalogue: Catalogue, changes: Changes, prune: bool) -> None:
+    _changes: Changes
+
+    def __init__(self, catalogue: Catalogue, prune: bool) -> None:
         self._catalogue = catalogue
-        self._changes = changes
         self._prune = prune
-        self._report = Report(changes.made)
+        self._report = Report()
         self._problems: list[str] = []
         self._entries: dict[tuple[str, str], Entry] = {}
 
-    def run(self) -> Report:
-        roles, users, agents, declared = (self._parse(kind) for kind in (ROLES, USERS, AGENTS, SYSTEMS))
+        self._specs: dict[Kind[Any, Any], dict[str, Any]] = {
+            kind: self._parse(kind) for kind in (ROLES, USERS, AGENTS, SYSTEMS)
+        }
         stored = {system.name: credentials.spec_of(system) for system in System.objects.all()}
-        systems: dict[str, SystemSpec] = stored | declared
-        skills: dict[str, SkillSpec] = self._parse(SKILLS, partial(place_on_system, systems=systems))
+        known: dict[str, SystemSpec] = stored | self._specs[SYSTEMS]
+        self._specs[SKILLS] = self._parse(SKILLS, partial(place_on_system, systems=known))
+        self._specs[SYSTEMS] |= {name: spec for name, spec in known.items() if name not in stored}
         if self._problems:
             raise CatalogueError(self._problems)
 
-        self._save(ROLES, roles | self._implied_roles(skills, roles))
-        self._save(SYSTEMS, {name: spec for name, spec in systems.items() if name in declared or name not in stored})
-        self._save(SKILLS, skills)
-        self._remove_others(SKILLS, skills)
-        self._save(USERS, users)
-        self._remove_others(USERS, users, lambda user: "it is a console login" if user.is_staff else "")
-        self._save(AGENTS, agents)
-        self._remove_others(AGENTS, agents)
-        self._remove_others(SYSTEMS, declared, lambda system: "in use" if SYSTEMS.skills_on(system).exists() else "")
-        self._remove_others(ROLES, roles, lambda role: "in use" if ROLES.in_use(role) else "")
-        self._check_skills_on_changed_systems(systems)
-        self._advise(skills, systems)
+    def run(self, changes: Changes) -> Report:
+        self._changes, self._report.changed = changes, changes.made
+        self._imply_roles()
+        for kind in (ROLES, SYSTEMS, SKILLS):
+            self._save(kind)
+        self._remove_others(SKILLS)
+        self._save(USERS)
+        self._remove_others(USERS, lambda user: "it is a console login" if user.is_staff else "")
+        self._save(AGENTS)
+        self._remove_others(AGENTS)
+        self._remove_others(SYSTEMS, lambda system: "in use" if SYSTEMS.skills_on(system).exists() else "")
+        self._remove_others(ROLES, lambda role: "in use" if ROLES.in_use(role) else "")
+        self._check_skills_on_changed_systems()
+        self._advise()
         return self._report
 
     def _parse(self, kind: Kind[Any, Any], prepare: Callable[[Any], Any] = lambda entry: entry) -> dict[str, Any]:
@@ -77,51 +83,49 @@ class _Application:
             specs[name] = spec
         return specs
 
-    def _implied_roles(self, skills: dict[str, SkillSpec], declared: dict[str, RoleSpec]) -> dict[str, RoleSpec]:
-        known = {*declared, *Role.objects.values_list("name", flat=True)}
-        implied = sorted({role for skill in skills.values() for role in skill.allowed_roles} - known)
-        self._report.notices += [f'The role "{name}" was not declared, so it is created.' for name in implied]
-        return {name: RoleSpec(name=name) for name in implied}
+    def _imply_roles(self) -> None:
+        known = {*self._specs[ROLES], *Role.objects.values_list("name", flat=True)}
+        for name in sorted({role for skill in self._specs[SKILLS].values() for role in skill.allowed_roles} - known):
+            self._report.notices.append(f'The role "{name}" was not declared, so it is created.')
+            self._specs[ROLES][name] = RoleSpec(name=name)
 
-    def _save(self, kind: Kind[Any, Any], specs: dict[str, Any]) -> None:
+    def _save(self, kind: Kind[Any, Any]) -> None:
         try:
-            kind.save(self._changes, list(specs.values()))
+            kind.save(self._changes, list(self._specs[kind].values()))
         except Misfits as misfits:
             raise CatalogueError(
                 self._entries[kind.name, name].describe(mistake) for name, mistake in misfits.mistakes.items()
             ) from None
 
-    def _remove_others(
-        self, kind: Kind[Any, Any], kept: dict[str, Any], why_keep: Callable[[Any], str] = lambda row: ""
-    ) -> None:
+    def _remove_others(self, kind: Kind[Any, Any], why_keep: Callable[[Any], str] = lambda row: "") -> None:
         # A file of skills alone must not take every user and agent key with it.
         if not self._prune or kind.plural not in self._catalogue:
             return
-        others = set(kind.model._default_manager.values_list(kind.name_column, flat=True)) - set(kept)
+        others = set(kind.model._default_manager.values_list(kind.name_column, flat=True)) - set(self._specs[kind])
         for row in kind.named(sorted(others)):
             if reason := why_keep(row):
                 others.remove(str(row))
                 self._report.notices.append(f'The {kind.name} "{row}" is not in the files, but is kept: {reason}.')
         kind.remove(self._changes, sorted(others))
 
-    def _check_skills_on_changed_systems(self, systems: dict[str, SystemSpec]) -> None:
+    def _check_skills_on_changed_systems(self) -> None:
         changed = [made.name for made in self._changes.made if (made.kind, made.verb) == ("system", "changed")]
         for name in changed:
             try:
-                SKILLS.check_fit(systems[name])
+                SKILLS.check_fit(self._specs[SYSTEMS][name])
             except Mistake as mistake:
                 raise CatalogueError([self._entries["system", name].describe(mistake)]) from None
 
-    def _advise(self, skills: dict[str, SkillSpec], systems: dict[str, SystemSpec]) -> None:
-        report = self._report
+    def _advise(self) -> None:
+        report, skills = self._report, self._specs[SKILLS]
         report.notices += [
             f'The skill "{name}" is taken to be a write. If it only looks things up, give it `effect: read`.'
             for name, skill in skills.items()
-            if skill.is_only_assumed_to_write(systems[skill.system])
+            if skill.is_only_assumed_to_write
         ]
         if self._prune and (absent := [kind.plural for kind in KINDS if kind.plural not in self._catalogue]):
             report.notices.append(f"Not pruned, because no file has the list: {', '.join(absent)}.")
-        for system in SYSTEMS.rows():
+        for system in System.objects.all():
             if missing := credentials.missing_secrets(system):
                 report.to_do.append(f'Enter {", ".join(missing)} for the system "{system}", here or in the console.')
         for agent in Agent.objects.prefetch_related("keys"):

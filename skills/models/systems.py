@@ -45,7 +45,3 @@ class Credential(models.Model):
 
     def __str__(self) -> str:
         return str(self.system)
-
-    @property
-    def is_shared(self) -> bool:
-        return self.role_id is None and self.user_id is None

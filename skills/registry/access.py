@@ -1,5 +1,4 @@
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import Group
@@ -7,18 +6,15 @@ from django.db.models import QuerySet
 
 from skills.changes import Changes
 from skills.models import Agent, RemovedUser, Role, Skill, User
-from skills.registry.kind import Draft, Kind, refuse_misfits, unknown_name, without_defaults
+from skills.registry.kind import Document, Draft, Kind, refuse_misfits, related_names, unknown_name, without_defaults
 from skills.specs.access import AgentSpec, RoleSpec, UserSpec
 
 
 class Roles(Kind[Role, RoleSpec]):
     name, model, spec = "role", Role, RoleSpec
 
-    def rows(self) -> QuerySet[Role]:
-        return Role.objects.all()
-
-    def document(self, row: Role) -> dict[str, Any]:
-        return without_defaults({"name": row.name, "description": row.description})
+    def _read(self, rows: QuerySet[Role]) -> Iterable[Document]:
+        return [without_defaults({"name": row.name, "description": row.description}) for row in rows]
 
     def in_use(self, role: Role) -> bool:
         return role.users.exists() or role.agents.exists() or role.group.grant_set.exists()
@@ -41,20 +37,12 @@ class Users(Kind[User, UserSpec]):
     name, model, spec = "user", User, UserSpec
     name_key, name_column = "id", "username"
 
-    def rows(self) -> QuerySet[User]:
-        return User.objects.prefetch_related("roles")
-
-    def document(self, row: User) -> dict[str, Any]:
-        return without_defaults(
-            {
-                "id": row.username,
-                "name": row.name,
-                "email": row.email,
-                "enabled": row.is_active,
-                "roles": sorted(role.name for role in row.roles.all()),
-                "attributes": row.attributes,
-            }
-        )
+    def _read(self, rows: QuerySet[User]) -> Iterable[Document]:
+        roles = related_names(rows, "roles")
+        columns = rows.values_list("pk", "username", "name", "email", "is_active", "attributes")
+        for key, user_id, name, email, enabled, attributes in columns:
+            own = {"id": user_id, "name": name, "email": email, "enabled": enabled}
+            yield without_defaults({**own, "roles": roles.get(key), "attributes": attributes})
 
     def _write(self, changes: Changes, drafts: Sequence[Draft[User, UserSpec]]) -> None:
         roles = dict(Role.objects.values_list("name", "pk"))
@@ -88,22 +76,12 @@ class Users(Kind[User, UserSpec]):
 class Agents(Kind[Agent, AgentSpec]):
     name, model, spec = "agent", Agent, AgentSpec
 
-    def rows(self) -> QuerySet[Agent]:
-        return Agent.objects.select_related("guest_role").prefetch_related("roles", "skills")
-
-    def document(self, row: Agent) -> dict[str, Any]:
-        document = without_defaults(
-            {
-                "name": row.name,
-                "description": row.description,
-                "enabled": row.enabled,
-                "roles": sorted(role.name for role in row.roles.all()),
-                "guest_role": row.guest_role and row.guest_role.name,
-            }
-        )
-        if row.only_listed_skills:
-            document["skills"] = sorted(skill.name for skill in row.skills.all())
-        return document
+    def _read(self, rows: QuerySet[Agent]) -> Iterable[Document]:
+        roles, skills = related_names(rows, "roles"), related_names(rows, "skills")
+        for row in rows.select_related("guest_role"):
+            own = {"name": row.name, "description": row.description, "enabled": row.enabled, "roles": roles.get(row.pk)}
+            document = without_defaults({**own, "guest_role": row.guest_role and row.guest_role.name})
+            yield {**document, "skills": skills.get(row.pk, [])} if row.only_listed_skills else document
 
     def _write(self, changes: Changes, drafts: Sequence[Draft[Agent, AgentSpec]]) -> None:
         roles = dict(Role.objects.values_list("name", "pk"))

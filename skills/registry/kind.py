@@ -1,5 +1,6 @@
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -10,6 +11,7 @@ from skills.changes import Changes
 
 M = TypeVar("M", bound=Model)
 S = TypeVar("S", bound=Spec)
+Document = dict[str, Any]
 
 _NAMES_IN_A_QUERY = 500
 
@@ -30,8 +32,8 @@ class InUse(Exception):
 class Draft(Generic[M, S]):
     spec: S
     row: M
-    before: dict[str, Any]
-    after: dict[str, Any]
+    before: Document
+    after: Document
 
 
 class Kind(ABC, Generic[M, S]):
@@ -46,12 +48,8 @@ class Kind(ABC, Generic[M, S]):
         return f"{self.name}s"
 
     @abstractmethod
-    def rows(self) -> QuerySet[M]:
-        """With everything that `document` reads."""
-
-    @abstractmethod
-    def document(self, row: M) -> dict[str, Any]:
-        """The object as a catalogue file has it: the same as the `document()` of the spec that made it."""
+    def _read(self, rows: QuerySet[M]) -> Iterable[Document]:
+        """Each as a catalogue file has it: the same as the `document()` of the spec that made it."""
 
     @abstractmethod
     def _write(self, changes: Changes, drafts: Sequence[Draft[M, S]]) -> None:
@@ -60,42 +58,70 @@ class Kind(ABC, Generic[M, S]):
     def name_of(self, spec: S) -> str:
         return str(getattr(spec, self.name_key))
 
-    def named(self, names: Collection[str]) -> Iterator[M]:
-        listed = list(names)
-        for start in range(0, len(listed), _NAMES_IN_A_QUERY):
-            yield from self.rows().filter(**{f"{self.name_column}__in": listed[start : start + _NAMES_IN_A_QUERY]})
+    def named(self, names: Collection[str] | None = None) -> Iterator[M]:
+        """All of them, if no names are given."""
+        for rows in self._batches(names):
+            yield from rows
 
-    def save(self, changes: Changes, specs: Sequence[S]) -> list[M]:
+    def documents(self, names: Collection[str] | None = None) -> dict[str, Document]:
+        return {document[self.name_key]: document for rows in self._batches(names) for document in self._read(rows)}
+
+    def document(self, row: M) -> Document:
+        return self.documents([str(row)])[str(row)]
+
+    def save(self, changes: Changes, specs: Sequence[S]) -> None:
         """Creates or replaces by name. What is already as specified is left alone, and not recorded."""
-        existing = {str(row): row for row in self.named([self.name_of(spec) for spec in specs])}
-        drafts = []
-        for spec in specs:
-            row = existing.get(self.name_of(spec))
-            before = self.document(row) if row else {}
-            row = row or self.model(**{self.name_column: self.name_of(spec)})
-            drafts.append(Draft(spec, row, before, spec.document()))
-        changed = [draft for draft in drafts if self._differs(draft)]
-        self._write(changes, changed)
-        for draft in changed:
+        given = {self.name_of(spec): spec for spec in specs}
+        before = self.documents(given)
+        after = {name: spec.document() for name, spec in given.items()}
+        changed = [name for name in given if before.get(name) != after[name] or self._has_more_to_save(given[name])]
+        rows = {str(row): row for row in self.named([name for name in changed if name in before])}
+        drafts = [
+            Draft(
+                given[name], rows.get(name) or self.model(**{self.name_column: name}), before.get(name, {}), after[name]
+            )
+            for name in changed
+        ]
+        if drafts:
+            self._write(changes, drafts)
+        for draft in drafts:
             if draft.before != draft.after:
                 changes.record(self.name, draft.row, draft.before, draft.after)
             changes.announce(self.name, str(draft.row))
-        return [draft.row for draft in drafts]
 
     def remove(self, changes: Changes, names: Collection[str]) -> None:
+        documents = self.documents(names)
         for row in list(self.named(names)):
-            changes.record(self.name, row, self.document(row), {})
+            changes.record(self.name, row, documents[str(row)], {})
             changes.announce(self.name, str(row))
             self._delete(changes, row)
 
-    def _differs(self, draft: Draft[M, S]) -> bool:
-        return draft.before != draft.after
+    def _has_more_to_save(self, spec: S) -> bool:
+        """For an object that exists, and whose document is unchanged."""
+        return False
 
     def _delete(self, changes: Changes, row: M) -> None:
         row.delete()
 
+    def _batches(self, names: Collection[str] | None) -> Iterator[QuerySet[M]]:
+        if names is None:
+            yield self.model._default_manager.all()
+            return
+        listed = list(names)
+        for start in range(0, len(listed), _NAMES_IN_A_QUERY):
+            batch = listed[start : start + _NAMES_IN_A_QUERY]
+            yield self.model._default_manager.filter(**{f"{self.name_column}__in": batch})
 
-def without_defaults(document: dict[str, Any]) -> dict[str, Any]:
+
+def related_names(rows: QuerySet[Any], relation: str) -> dict[int, list[str]]:
+    """By primary key. As plain values, since building a model for each takes ten times as long."""
+    names = defaultdict(list)
+    for key, name in sorted(pair for pair in rows.values_list("pk", f"{relation}__name") if pair[1]):
+        names[key].append(name)
+    return names
+
+
+def without_defaults(document: Document) -> Document:
     """Drops what is empty, and `enabled` when it is true."""
     return {key: value for key, value in document.items() if (not value if key == "enabled" else value)}
 

@@ -1,14 +1,15 @@
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from django.contrib.auth.models import Permission
-from django.db.models import Max, Prefetch, QuerySet
+from django.db.models import Max, QuerySet
 
 from adapters.spec import Mistake
 from skills import credentials
 from skills.changes import Changes
 from skills.models import Backend, Grant, Role, Skill, SkillVersion, System
-from skills.registry.kind import Draft, Kind, refuse_misfits, unknown_name, without_defaults
+from skills.registry.kind import Document, Draft, Kind, refuse_misfits, unknown_name, without_defaults
 from skills.specs.skill import SkillSpec
 from skills.specs.system import SystemSpec
 
@@ -17,36 +18,35 @@ SkillDraft = Draft[Skill, SkillSpec]
 # These belong to the skill. A change to any other key publishes a new version.
 _UNVERSIONED = ("name", "domain", "enabled", "allowed_roles", "denied_roles")
 _OF_THE_BACKEND = ("system", "endpoint_config")
+_KEYS_IN_ORDER = list(SkillSpec.model_fields)
 _BATCH = 500
 
 
 class Skills(Kind[Skill, SkillSpec]):
     name, model, spec = "skill", Skill, SkillSpec
 
-    def rows(self) -> QuerySet[Skill]:
-        grants = Grant.objects.filter(group__role__isnull=False).select_related("group__role", "permission")
-        return Skill.objects.select_related("current").prefetch_related("current__backends", Prefetch("grants", grants))
-
-    def document(self, row: Skill) -> dict[str, Any]:
-        backend = row.current.backends.all()[0]
-        own = {
-            "name": row.name,
-            "domain": row.domain,
-            "enabled": row.enabled,
-            "allowed_roles": _roles_with(row, Grant.ALLOWED),
-            "denied_roles": sorted(_roles_with(row, Grant.DENIED)),
-            "system": backend.system_name,
-        }
-        document = {**without_defaults(own), **row.current.definition, "endpoint_config": backend.endpoint_config}
-        return {key: document[key] for key in SkillSpec.model_fields if key in document}
+    def _read(self, rows: QuerySet[Skill]) -> Iterable[Document]:
+        roles: dict[tuple[str, str], list[str]] = defaultdict(list)
+        grants = Grant.objects.filter(content_object__in=rows, group__role__isnull=False)
+        for name, codename, role in grants.values_list(
+            "content_object__name", "permission__codename", "group__role__name"
+        ):
+            roles[name, codename].append(role)
+        backend = ("current__backends__system_name", "current__backends__endpoint_config")
+        columns = rows.values_list("name", "domain", "enabled", "current__definition", *backend)
+        for name, domain, enabled, definition, system, endpoint_config in columns:
+            own = {"name": name, "domain": domain, "enabled": enabled, "system": system}
+            own |= {"allowed_roles": roles[name, Grant.ALLOWED], "denied_roles": sorted(roles[name, Grant.DENIED])}
+            document = {**without_defaults(own), **definition, "endpoint_config": endpoint_config}
+            yield {key: document[key] for key in _KEYS_IN_ORDER if key in document}
 
     def check_fit(self, system: SystemSpec) -> None:
         """Raises `Mistake` if a system's new settings would break one of the skills that are on it."""
-        for row in self.rows().filter(current__backends__system__name=system.name):
+        for document in self._read(Skill.objects.filter(current__backends__system__name=system.name)):
             try:
-                SkillSpec.model_validate(self.document(row)).adapter_on(system)
+                SkillSpec.model_validate(document).check_fit(system)
             except Mistake as mistake:
-                raise Mistake(f'This would break the skill "{row.name}": {mistake}') from None
+                raise Mistake(f'This would break the skill "{document["name"]}": {mistake}') from None
 
     def _write(self, changes: Changes, drafts: Sequence[SkillDraft]) -> None:
         groups = dict(Role.objects.values_list("name", "group_id"))
@@ -69,10 +69,6 @@ class Skills(Kind[Skill, SkillSpec]):
         row.delete()
 
 
-def _roles_with(skill: Skill, codename: str) -> list[str]:
-    return [grant.group.role.name for grant in skill.grants.all() if grant.permission.codename == codename]
-
-
 def _misfit(
     spec: SkillSpec, roles: dict[str, int], systems: dict[str, System], specs: dict[str, SystemSpec]
 ) -> Mistake | None:
@@ -82,7 +78,7 @@ def _misfit(
     if unknown:
         return unknown
     try:
-        spec.adapter_on(specs[spec.system])
+        spec.check_fit(specs[spec.system])
     except Mistake as mistake:
         return mistake
     return None

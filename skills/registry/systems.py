@@ -1,5 +1,4 @@
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 from django.db.models import QuerySet
 
@@ -7,7 +6,7 @@ from adapters.spec import Mistake
 from skills import credentials, key_rotation
 from skills.changes import Changes
 from skills.models import Skill, System
-from skills.registry.kind import Draft, InUse, Kind, refuse_misfits
+from skills.registry.kind import Document, Draft, InUse, Kind, refuse_misfits
 from skills.specs.system import SystemSpec
 
 _COLUMNS = ("name", "description", "enabled", "base_url")
@@ -16,11 +15,8 @@ _COLUMNS = ("name", "description", "enabled", "base_url")
 class Systems(Kind[System, SystemSpec]):
     name, model, spec = "system", System, SystemSpec
 
-    def rows(self) -> QuerySet[System]:
-        return System.objects.prefetch_related("credentials")
-
-    def document(self, row: System) -> dict[str, Any]:
-        return credentials.document_of(row)
+    def _read(self, rows: QuerySet[System]) -> Iterable[Document]:
+        return map(credentials.document_of, rows)
 
     def skills_on(self, system: System) -> QuerySet[Skill]:
         return Skill.objects.filter(current__backends__system=system)
@@ -29,15 +25,17 @@ class Systems(Kind[System, SystemSpec]):
         self._store_secrets(changes, system, credentials.shared_secrets(system), {})
         changes.announce(self.name, system.name)
 
-    def _differs(self, draft: Draft[System, SystemSpec]) -> bool:
-        return super()._differs(draft) or _held(draft) != _wanted(draft)
+    def _has_more_to_save(self, spec: SystemSpec) -> bool:
+        held = credentials.shared_secrets(System.objects.get(name=spec.name))
+        return held != _wanted(spec, held)
 
     def _write(self, changes: Changes, drafts: Sequence[Draft[System, SystemSpec]]) -> None:
         refuse_misfits({draft.spec.name: _moved_without_its_secrets(draft) for draft in drafts})
         key_rotation.follow_database()
         for draft in drafts:
             system, spec = draft.row, draft.spec
-            held, wanted, has_moved = _held(draft), _wanted(draft), _has_moved(draft)
+            held, has_moved = _held(draft), _has_moved(draft)
+            wanted = _wanted(spec, held)
             system.description, system.enabled, system.base_url = (spec.description, spec.enabled, spec.base_url)
             system.settings = {key: value for key, value in draft.after.items() if key not in _COLUMNS}
             system.save()
@@ -60,10 +58,9 @@ def _held(draft: Draft[System, SystemSpec]) -> dict[str, str]:
     return credentials.shared_secrets(draft.row) if draft.before else {}
 
 
-def _wanted(draft: Draft[System, SystemSpec]) -> dict[str, str]:
+def _wanted(spec: SystemSpec, held: dict[str, str]) -> dict[str, str]:
     """An omitted secret is kept, and one that the settings no longer need is dropped."""
-    held = _held(draft)
-    return {slot: value for slot, given in draft.spec.secret_slots().items() if (value := given or held.get(slot))}
+    return {slot: value for slot, given in spec.secret_slots().items() if (value := given or held.get(slot))}
 
 
 def _has_moved(draft: Draft[System, SystemSpec]) -> bool:

@@ -1,5 +1,3 @@
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
@@ -102,26 +100,24 @@ class SkillSpec(Spec):
         schema = object_schema(self.params) if self.input_schema is None else self.input_schema
         return ParamSchema(schema, self.require_any)
 
-    def adapter_on(self, system: ConnectionSpec) -> Adapter:
-        """Raises `Mistake` if the endpoint does not fit the params or the system."""
+    @cached_property
+    def adapter(self) -> Adapter:
         kind = adapter_for(self.protocol)
+        return kind(kind.Endpoint.model_validate(self.endpoint_config))
+
+    @property
+    def is_write(self) -> bool:
+        return self.effect == "write" if self.effect else not self.adapter.only_reads()
+
+    @property
+    def is_only_assumed_to_write(self) -> bool:
+        return self.effect is None and self.is_write
+
+    def check_fit(self, system: ConnectionSpec) -> None:
+        """Raises `Mistake` if the endpoint does not fit the params or the system."""
         shape = self.param_schema.shape
         reserved = system.reserved_names() | {(self.idempotency_header or "").lower()}
-        with _below("endpoint_config"):
-            adapter = kind(kind.Endpoint.model_validate(self.endpoint_config), system)
-            adapter.check_setup(shape.properties, shape.always_given, reserved)
-        return adapter
-
-    def writes_through(self, adapter: Adapter) -> bool:
-        return self.effect == "write" if self.effect else not adapter.only_reads()
-
-    def is_only_assumed_to_write(self, system: ConnectionSpec) -> bool:
-        return self.effect is None and self.writes_through(self.adapter_on(system))
-
-
-@contextmanager
-def _below(key: str) -> Iterator[None]:
-    try:
-        yield
-    except Mistake as mistake:
-        raise Mistake(str(mistake), key, *mistake.path) from None
+        try:
+            self.adapter.check_setup(shape.properties, shape.always_given, reserved)
+        except Mistake as mistake:
+            raise Mistake(str(mistake), "endpoint_config", *mistake.path) from None

@@ -29,7 +29,7 @@ class CatalogueForm(forms.ModelForm):  # type: ignore[type-arg]
                 self.initial[name] = value
 
     def stored_document(self) -> dict[str, Any]:
-        return self.kind.document(self.kind.rows().get(pk=self.instance.pk)) if self.instance.pk else {}
+        return self.kind.document(self.instance) if self.instance.pk else {}
 
     def document(self) -> dict[str, Any]:
         """What a catalogue file would say. Subclasses add what `keys` cannot express."""
@@ -65,7 +65,8 @@ class CatalogueForm(forms.ModelForm):  # type: ignore[type-arg]
                 self.add_error(name, _("Enter it again: a secret is never sent back to the browser."))
 
     def store(self, changes: Changes) -> Model:
-        row: Model = self.kind.save(changes, [self.spec])[0]
+        self.kind.save(changes, [self.spec])
+        row: Model = next(self.kind.named([self.kind.name_of(self.spec)]))
         return row
 
     def locate(self, path: Path) -> tuple[str | None, str]:

@@ -8,7 +8,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from reach.console.forms.access import AgentForm, AgentKeyForm
-from reach.console.pages.base import CataloguePage, Page, badge
+from reach.console.pages.base import CataloguePage, Page, badge, column
 from skills.agent_keys import create_key, revoke_key
 from skills.changes import Actor
 from skills.models import Agent, AgentKey
@@ -34,14 +34,12 @@ class AgentPage(CataloguePage):
     conditional_fields = {"skills": "only_listed_skills"}
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Agent]:
-        return super().get_queryset(request).prefetch_related("keys")
+        return Agent.objects.select_related("guest_role").prefetch_related("keys")
 
     def consequences(self, row: Agent) -> list[str]:
         return [gettext("Active keys that stop working: %s") % self.active_keys(row)]
 
-    @admin.display(description=_("Roles"))
-    def role_names(self, agent: Agent) -> str:
-        return ", ".join(role.name for role in agent.roles.all())
+    role_names = column("roles", _("Roles"))
 
     @admin.display(description=_("Active keys"))
     def active_keys(self, agent: Agent) -> int:

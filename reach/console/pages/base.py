@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from django.contrib import admin
 from django.contrib.contenttypes.models import ContentType
-from django.db.models import Model, QuerySet
+from django.db.models import Model
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.loader import render_to_string
@@ -15,6 +15,7 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.http import urlencode
 from django.utils.safestring import SafeString
+from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 from unfold.admin import ModelAdmin
 
@@ -56,8 +57,13 @@ class ReadOnlyPage(Page):
 class CataloguePage(Page):
     form: ClassVar[type[CatalogueForm]]
 
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
-        return self.form.kind.rows()
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        """Gives each listed row its `document`, for columns to read, in a few queries for the whole page."""
+        changelist = super().get_changelist_instance(request)
+        documents = self.form.kind.documents([str(row) for row in changelist.result_list])
+        for row in changelist.result_list:
+            row.document = documents.get(str(row), {})
+        return changelist
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         if obj and not self.has_change_permission(request, obj):
@@ -72,7 +78,7 @@ class CataloguePage(Page):
         return [*self.readonly_fields, "definition", *([self.form.kind.name_column] if obj else [])]
 
     @admin.display(description=_("Definition"))
-    def definition(self, row: Model) -> SafeString:
+    def definition(self, row: Any) -> str:
         return preformatted(self.form.kind.document(row))
 
     def save_model(self, request: HttpRequest, obj: Model, form: CatalogueForm, change: bool) -> None:
@@ -121,3 +127,14 @@ def trace_link(trace_id: str) -> SafeString:
 
 def is_superuser(request: HttpRequest) -> bool:
     return isinstance(request.user, User) and request.user.is_superuser
+
+
+def column(key: str, heading: Any) -> Any:
+    """A list column that shows one catalogue key."""
+
+    @admin.display(description=heading)
+    def show(page: CataloguePage, row: Any) -> str:
+        value = row.document.get(key, "")
+        return Truncator(", ".join(value) if isinstance(value, list) else value).chars(80)
+
+    return show

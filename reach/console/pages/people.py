@@ -14,7 +14,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from reach.console.forms.access import PasswordForm, RoleForm, UserForm
-from reach.console.pages.base import CataloguePage, is_superuser
+from reach.console.pages.base import CataloguePage, column, is_superuser
 from skills.changes import Actor
 from skills.logins import record_new_password
 from skills.models import Grant, Role, User
@@ -106,6 +106,4 @@ class UserPage(CataloguePage):
         url = reverse("admin:skills_user_password", args=[user.pk])
         return format_html('<a class="reach-link" href="{}">{}</a>', url, words)
 
-    @admin.display(description=_("Roles"))
-    def role_names(self, user: User) -> str:
-        return ", ".join(role.name for role in user.roles.all())
+    role_names = column("roles", _("Roles"))

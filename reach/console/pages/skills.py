@@ -2,14 +2,11 @@ from typing import Any
 
 from django.contrib import admin, messages
 from django.http import HttpRequest
-from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
 from reach.console.forms.skill import SkillForm
-from reach.console.pages.base import CataloguePage
-from skills import credentials
+from reach.console.pages.base import CataloguePage, column
 from skills.models import Skill
-from skills.registry import SKILLS
 
 _HTTP_ONLY = ("method", "url", "body", "placements", "headers")
 _FOLDED = {"classes": ["collapse"]}
@@ -19,6 +16,7 @@ _FOLDED = {"classes": ["collapse"]}
 class SkillPage(CataloguePage):
     form = SkillForm
     list_display = ["name", "summary", "domain", "system", "allowed", "denied", "version", "enabled"]
+    list_select_related = ["current"]
     list_filter = ["enabled", "domain"]
     search_fields = ["name", "domain", "current__definition"]
     fieldsets = [
@@ -36,25 +34,14 @@ class SkillPage(CataloguePage):
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         super().save_model(request, obj, form, change)
-        if form.spec.is_only_assumed_to_write(credentials.spec_of(form.cleaned_data["system"])):
+        if form.spec.is_only_assumed_to_write:
             advice = _("%s is taken to be a write. If it only looks things up, set its effect to Read.")
             self.message_user(request, advice % obj, messages.WARNING)
 
-    @admin.display(description=_("Description"))
-    def summary(self, skill: Skill) -> str:
-        return Truncator(skill.current.definition.get("description", "")).chars(60)
-
-    @admin.display(description=_("System"))
-    def system(self, skill: Skill) -> str:
-        return str(SKILLS.document(skill)["system"])
-
-    @admin.display(description=_("Allowed roles"))
-    def allowed(self, skill: Skill) -> str:
-        return ", ".join(SKILLS.document(skill).get("allowed_roles", []))
-
-    @admin.display(description=_("Denied roles"))
-    def denied(self, skill: Skill) -> str:
-        return ", ".join(SKILLS.document(skill).get("denied_roles", []))
+    summary = column("description", _("Description"))
+    system = column("system", _("System"))
+    allowed = column("allowed_roles", _("Allowed roles"))
+    denied = column("denied_roles", _("Denied roles"))
 
     @admin.display(description=_("Version"))
     def version(self, skill: Skill) -> int:

@@ -50,13 +50,13 @@ class SystemPage(CataloguePage):
 @admin.register(Credential)
 class CredentialPage(CataloguePage):
     form = CredentialForm
-    list_display = ["system", "holds", "updated_at"]
+    list_display = ["system", "definition", "updated_at"]
     search_fields = ["system__name"]
     fieldsets = [(None, {"fields": ["system", *SECRETS]})]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Credential]:
         shared = Credential.objects.filter(role=None, user=None)
-        return shared.select_related("system").prefetch_related("system__credentials")
+        return shared.select_related("system")
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         return ["definition", "system"] if obj else []
@@ -67,7 +67,5 @@ class CredentialPage(CataloguePage):
                 SYSTEMS.forget_secrets(changes, credential.system)
 
     @admin.display(description=_("Holds"))
-    def holds(self, credential: Credential) -> str:
-        return ", ".join(credentials.shared_secrets(credential.system))
-
-    definition = holds
+    def definition(self, row: Any) -> str:
+        return ", ".join(credentials.shared_secrets(row.system))

@@ -19,7 +19,7 @@ from reach.gateway.tasks import app
 from reach.management import base
 from skills import credentials
 from skills.keyring import KeyringError, keyring
-from skills.registry import SYSTEMS
+from skills.models import System
 from skills.specs.system import SystemSpec
 
 Finding = tuple[str, str]
@@ -52,7 +52,7 @@ def _findings() -> Iterator[Finding]:
         yield from _queue()
     unknown = Invocation.objects.filter(state=State.UNKNOWN).count()
     yield ("writes", f"{unknown} ended with an unknown outcome. See Invocations in the console." if unknown else "")
-    systems = list(SYSTEMS.rows().filter(enabled=True))
+    systems = list(System.objects.filter(enabled=True))
     with ThreadPoolExecutor(16) as threads:
         unreachable = threads.map(_why_unreachable, [credentials.spec_of(system) for system in systems])
         for system, problem in zip(systems, unreachable, strict=True):
