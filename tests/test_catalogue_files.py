@@ -1,6 +1,8 @@
 """Catalogue files as people type and save them load right, or name the line."""
 
 import json
+import random
+import re
 from decimal import Decimal
 
 import pytest
@@ -8,7 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skills.catalogue import yamltext
-from skills.catalogue.files import escape_variables, read_files
+from skills.catalogue.apply import apply
+from skills.catalogue.files import CatalogueError, escape_variables, read_files
+from skills.changes import Actor
 from skills.credentials import shared_secrets
 from skills.models import System, User
 from tests.support.commands import EVERYTHING
@@ -101,6 +105,8 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}']
         ("users:\n- id: 12e3\n", 2, "Put the value in quotes"),
         ("users:\n- id: a\n  id: b\n", 3, "given twice"),
         ("users:\n\t- id: a\n", 2, "not tabs"),
+        ("users:\n- id：a\n  name: b\n", 3, "full-width"),
+        ("```yaml\nroles: []\n```\n", 1, "Remove the ```"),
         ("users:\n  id: a\n", 1, "must be a list"),
         ("roles:\n- {name: ${ROLE}}\n", 2, "quote a value that has braces"),
         ("roles:\n- name: ${NOT_SET_ANYWHERE}\n", 2, "NOT_SET_ANYWHERE is not set"),
@@ -150,3 +156,46 @@ def test_whatever_is_exported_is_read_back_the_same(tmp_path_factory, value):
     path.write_text(yamltext.dump({"users": escape_variables([value])}), encoding="utf-8")
 
     assert [entry.document for entry in read_files([path], {})["users"]] == [value]
+
+
+def places_in(value):
+    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+        yield value, key
+        yield from places_in(value[key])
+
+
+JUNK = [
+    None,
+    True,
+    -1,
+    10**30,
+    Decimal("1.5"),
+    "",
+    " ",
+    "Zz",
+    "{",
+    "http://[",
+    "http://a:b/",
+    "x" * 3000,
+    [],
+    [[]],
+    {},
+    {"a": {}},
+]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_junk_anywhere_is_applied_or_refused_but_never_crashes(reach, seed):
+    chance = random.Random(seed)
+    reach.run("apply", EVERYTHING)
+    for _ in range(150):
+        [catalogue] = yamltext.parse(EVERYTHING.read_bytes()).documents
+        holder, key = chance.choice(list(places_in(catalogue)))
+        holder[key] = chance.choice(JUNK)
+        path = reach.folder / "junk.yaml"
+        path.write_text(yamltext.dump(catalogue), encoding="utf-8")
+
+        try:
+            apply(read_files([path], {"SECRET": "s"}), actor=Actor("test"), dry_run=True)
+        except CatalogueError as error:
+            assert re.match(r".*junk.yaml, line \d+: ", error.problems[0])  # noqa: PT017

@@ -201,6 +201,20 @@ def test_calls_that_wait_in_the_queue(site, redis, upstream, threads):
     assert upstream.only_request.json == {"amount": 3}
 
 
+def test_a_worker_that_slept_through_a_revocation_does_not_act_on_its_old_copy_of_the_user(site, upstream, threads):
+    site.start_worker()
+    agent = Agent(site.serve(), site.key)
+    assert agent.call("refund")["status"] == "ok"
+    site.worker.signal_group(signal.SIGSTOP)
+    call = threads.submit(agent.call, "refund", timeout=80_000)
+    eventually(lambda: states(site) == ["succeeded", "queued"])
+
+    site.apply({"users": [{"id": "u_support", "roles": []}]})
+    site.worker.signal_group(signal.SIGCONT)
+
+    assert (call.result().code, len(upstream.requests)) == ("PERMISSION_DENIED", 1)
+
+
 def test_a_message_delivered_many_times_sends_once(site, redis, upstream, threads):
     agent = Agent(site.serve(), site.key)
     call = threads.submit(agent.call, "refund", {"amount": 987654}, timeout=80_000)

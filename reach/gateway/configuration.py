@@ -29,7 +29,7 @@ class Configuration:
         self._follower: asyncio.Task[None] | None = None
         self._people: OrderedDict[str, Person | None] = OrderedDict()
         self._wanted: set[str] = set()
-        self._lookup: asyncio.Task[dict[str, Person | None] | None] | None = None
+        self._lookup: asyncio.Task[bool] | None = None
         # One thread for both, so that a user loaded before a change is always cached before it is dropped.
         self._database = Database("configuration")
 
@@ -45,21 +45,22 @@ class Configuration:
         """Raises `CallError` rather than return one that could be missing a revocation."""
         asked_at = time.monotonic()
         while asked_at - self._checked_at > _STALE_AFTER:
-            done, _ = await asyncio.wait([self._checking()], timeout=_PATIENCE)
-            if not done or not done.pop().result():
+            if not await _succeeds(self._checking()):
                 raise unavailable("The gateway cannot read its configuration.")
         return self._snapshot
 
-    async def person(self, user_id: str) -> Person | None:
-        """None for an id that has never been registered. Users wanted at the same time share a query."""
-        while user_id not in self._people:
+    async def snapshot_with(self, user_id: str) -> tuple[Snapshot, Person | None]:
+        """Both as of one moment. The person is None for an id that has never been registered."""
+        while True:
+            snapshot = await self.snapshot()
+            if user_id in self._people:
+                self._people.move_to_end(user_id)
+                return snapshot, self._people[user_id]
+            # Users who are wanted at the same time share a query.
             self._wanted.add(user_id)
             self._lookup = self._lookup or asyncio.create_task(self._load_people())
-            done, _ = await asyncio.wait([self._lookup], timeout=_PATIENCE)
-            if not done or done.pop().result() is None:
+            if not await _succeeds(self._lookup):
                 raise unavailable("The gateway cannot look up the user.")
-        self._people.move_to_end(user_id)
-        return self._people[user_id]
 
     def _checking(self) -> asyncio.Task[bool]:
         if self._check is None or self._check.done():
@@ -87,16 +88,22 @@ class Configuration:
         self._checked_at, self._failing = began, False
         return True
 
-    async def _load_people(self) -> dict[str, Person | None] | None:
+    async def _load_people(self) -> bool:
         user_ids = [self._wanted.pop() for _ in range(min(len(self._wanted), _USERS_IN_A_QUERY))]
         try:
             people = await self._database.run(compiler.load_people, user_ids)
         except Exception:
             log.exception("Users cannot be looked up.")
-            return None
+            return False
         finally:
             self._lookup = None
         self._people.update(people)
         while len(self._people) > _CACHED_USERS:
             self._people.popitem(last=False)
-        return people
+        return True
+
+
+async def _succeeds(shared: asyncio.Task[bool]) -> bool:
+    """Giving up leaves the task running for the others who wait on it."""
+    await asyncio.wait([shared], timeout=_PATIENCE)
+    return shared.done() and shared.result()

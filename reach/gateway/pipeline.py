@@ -85,8 +85,7 @@ class Gateway:
 
     async def decide(self, call: Call, *, same_version: bool = True) -> tuple[Definition, CompiledSystem]:
         """Judges the call by the configuration of this moment, however long ago it was first made."""
-        person = await self.configuration.person(call.user_id)
-        snapshot = await self.configuration.snapshot()
+        snapshot, person = await self.configuration.snapshot_with(call.user_id)
         skill = snapshot.skills.get(call.action)
         if skill and not call.skill:
             _note_skill(call, skill)

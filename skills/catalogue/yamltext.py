@@ -20,6 +20,7 @@ _DEEPEST = 64
 _MOST_REPEATED_BY_ALIASES = 1_000_000
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,99})(\.[0-9]{1,100})?([eE][+-]?[0-9]{1,2})?$")
+_ODD_SPACING = re.compile("\u00a0|\u3000|：|，".encode())
 _JSON_ESCAPE = re.compile(rb"\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w")
 
 
@@ -78,8 +79,12 @@ def _syntax_error(error: yaml.MarkedYAMLError, content: bytes) -> YamlError:
         problem += f" ({error.context}, from line {error.context_mark.line + 1})"
     if text.lstrip(b" ").startswith(b"\t"):
         problem += ". Indent with spaces, not tabs"
+    elif text.startswith(b"```"):
+        problem += ". Remove the ``` lines around it"
     elif b"{" in text and "expected ','" in str(error.problem):
         problem += '. Inside { } or [ ], quote a value that has braces: "${NAME}"'
+    elif _ODD_SPACING.search(b"".join(content.splitlines()[max(line - 2, 0) : line])):
+        problem += ". Here or just above, retype a no-break space or a full-width space, colon or comma"
     return YamlError(line, problem + ".")
 
 

@@ -45,9 +45,12 @@ class ValueSpec(Spec):
     @classmethod
     def _as_its_type(cls, value: Any, info: ValidationInfo) -> Any:
         kind = info.data.get("type")
-        convert = as_typed if kind == "string" else Shape({"type": kind}).conform
-        if kind in ("object", "array"):
-            return value
+
+        def convert(given: Any) -> Any:
+            if kind is None or isinstance(given, dict | list):
+                return given
+            return as_typed(given) if kind == "string" else Shape({"type": kind}).conform(given)
+
         return [convert(option) for option in value] if info.field_name == "enum" else convert(value)
 
     @model_validator(mode="after")
