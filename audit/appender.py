@@ -1,6 +1,7 @@
 """Chains entries and commits them. It blocks, and serves one thread at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from django.db import Error, connections
 
@@ -21,13 +22,25 @@ class Appender:
 
     def append(self, batch: Sequence[Entry]) -> None:
         """After a failure, passing the same list again sends the same bytes, so nothing is recorded twice."""
-        try:
-            if batch is not self._doubtful_batch:
-                # Rows of an abandoned batch still go in, or the chain would have a gap.
-                self._doubtful += self._chain.extend(batch, self._pseudonyms.of({entry.user for entry in batch}))
-                self._doubtful_batch = batch
-            storage.insert(self._doubtful)
-        except Error:
-            connections[trail_database()].close()
-            raise
+        if batch is not self._doubtful_batch:
+            with _reconnecting_after_failure():
+                pseudonyms = self._pseudonyms.of({entry.user for entry in batch})
+            self._doubtful += self._chain.extend(batch, pseudonyms)
+            self._doubtful_batch = batch
+        self.settle()
+
+    def settle(self) -> None:
+        """Stores what a failed `append` had already chained. Dropping it would leave a gap."""
+        if self._doubtful:
+            with _reconnecting_after_failure():
+                storage.insert(self._doubtful)
         self._doubtful, self._doubtful_batch = [], None
+
+
+@contextmanager
+def _reconnecting_after_failure() -> Iterator[None]:
+    try:
+        yield
+    except Error:
+        connections[trail_database()].close()
+        raise

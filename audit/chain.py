@@ -77,6 +77,14 @@ def payload_opening(user: str) -> str:
     return encode_payload({"user": user}).decode()[:-1]
 
 
+def _payload_of(entry: Entry) -> bytes:
+    try:
+        return encode_payload({"user": entry.user, **entry.details})
+    except (TypeError, ValueError) as error:
+        # One adapter's odd value must not hold up every record behind it for ever.
+        return encode_payload({"user": entry.user, "unrecordable": type(error).__name__})
+
+
 def signed_message(record_hash: bytes) -> bytes:
     return b"agent-reach trail batch\0" + record_hash
 
@@ -98,7 +106,7 @@ class Chain:
         salts = os.urandom(16 * len(entries))
         for index, entry in enumerate(entries):
             salt = salts[16 * index : 16 * index + 16]
-            payload = encode_payload({"user": entry.user, **entry.details})
+            payload = _payload_of(entry)
             envelope = (
                 id_at(self._id, self._length + index + 1),
                 entry.at,

@@ -34,15 +34,10 @@ def documents(records: RecordQuerySet) -> Iterator[dict[str, Any]]:
     page = list(ordered[:_PAGE])
     while page:
         for record_id, at, payload, *envelope in page:
-            details = decode_payload(payload) if payload else {}
-            yield {
-                "at": at.astimezone(zone).isoformat(timespec="microseconds"),
-                **{name: None if value == "" else value for name, value in zip(_ENVELOPE, envelope, strict=True)},
-                **dict.fromkeys(_ALWAYS_PRESENT),
-                **details,
-                "user": details.get("user") or None,
-                "id": str(record_id),
-            }
+            own = {name: None if value == "" else value for name, value in zip(_ENVELOPE, envelope, strict=True)}
+            own = {"at": at.astimezone(zone).isoformat(timespec="microseconds"), **own, "id": str(record_id)}
+            details = dict.fromkeys(_ALWAYS_PRESENT) | (decode_payload(payload) if payload else {})
+            yield own | details | own | {"user": details["user"] or None}
         page = list(ordered.filter(at__gte=at).exclude(at=at, id__lte=record_id)[:_PAGE])
 
 

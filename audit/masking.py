@@ -26,11 +26,13 @@ class _Kind(Enum):
 
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z0-9])|(?<=[A-Z])(?=[A-Z][a-z])|[\W_]+")
 _SECRET_NAME = re.compile(
-    r"pass ?(word|wd|phrase|code)|secret|token$|\b(pwd|pin|otp|cv[vc]|authorization|cookie|credentials?)\b"
+    r"pass ?(word|wd|phrase|code)|secret(?!ar)|token( value)?$"
+    r"|\b(pwd|pin|otp|cv[vc]|authorization|cookie|credentials?)\b"
     r"|(api|access|private|app) ?key|密码|口令|密钥|秘钥|令牌|验证码"
 )
 _PERSONAL_NAME = re.compile(
-    r"phone|\b(mobile|tel|ssn|passport|iban|pan|e ?mail|address|addr|birthday|dob)\b|card( ?(no|num|number))?$"
+    r"\b((tele|cell|mobile|user|home)?phone|mobile|tel|ssn|passport|iban|pan|e ?mail|address|addr|birthday|dob)"
+    r"(e?s|no|num|number)?\b(?!.*\b(id|type|count|status|model|verified)$)|(\b|id|bank|credit)card( ?(no|num|number))?$"
     r"|\b(national id|id ?(no|num|number)|(bank )?account (no|number)|bank account|date of birth)$"
     r"|\b(first|last|full|real|given|family|customer|contact|receiver|recipient|holder|sur) ?name$"
     r"|手机|电话|身份证|证件号|护照|银行卡|卡号|邮箱|地址|住址|姓名|收件人|收货人|联系人|生日"
@@ -40,11 +42,13 @@ _TELLING_VALUE = re.compile(
     r"(?P<secret>-----BEGIN [A-Z ]{0,20}PRIVATE KEY[^-]*-----[^-]*"
     r"|(?<![\w-])(?:eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|(?:reach|sk|pk|rk|ghp|gho|glpat|xox[abp])[_-][\w-]{16,}"
     r"|(?:AKIA|ASIA|LTAI)\w{12,}|[Bb]earer [\w.~+/=-]{12,}))"
-    r"|(?P<email>(?<![\w.+-])[\w.+-]{1,64}@[A-Za-z0-9-]{1,63}(?:\.[A-Za-z0-9-]{1,63}){1,8})"
+    r"|(?P<email>(?<![\w.+-])[\w.+-]{1,64}@[\w\u4e00-\u9fff-]{1,63}(?:\.[A-Za-z0-9-]{1,63}){1,8})"
     r"|(?<![A-Za-z0-9])(?:"
-    r"(?P<personal>\d{6}(?:19|20)\d\d[01]\d[0-3]\d{4}[\dXx]|(?:\+?86[ -]?)?1[3-9]\d[ -]?\d{4}[ -]?\d{4}"
+    r"(?P<personal>(?:1[1-5]|2[1-3]|3[1-7]|4[1-6]|5[0-4]|6[1-5]|71|8[1-3])\d{4}(?:19|20)\d\d[01]\d[0-3]\d{4}[\dXx]"
+    r"|(?:\+?86[ -]?)?1[3-9]\d[ -]?\d{4}[ -]?\d{4}"
     r"|\+\d(?:[ ()-]{0,2}\d){7,14}|\d{3}-\d{2}-\d{4})"
-    r"|(?P<card>[2-6]\d{12,18}|[2-6]\d{3}(?:[ -]\d{4}){3}(?:[ -]\d{3})?|3\d{3}[ -]\d{6}[ -]\d{5})"
+    r"|(?P<card>62\d{14,17}|(?:2[2-7]|[3-6]\d)\d{14}|3\d{13,14}"
+    r"|[2-6]\d{3}(?:[ -]\d{4}){3}(?:[ -]\d{3})?|3\d{3}[ -]\d{6}[ -]\d{5})"
     r")(?![A-Za-z0-9])",
     re.ASCII,
 )
@@ -74,8 +78,9 @@ class Masker:
         return masked
 
     def text(self, text: str) -> str:
-        for value, masked in self._hidden.items():
-            text = text.replace(value, masked)
+        # Longest first, or a name that is part of a password would leave the rest of it readable.
+        for value in sorted((value for value in self._hidden if value in text), key=len, reverse=True):
+            text = _replace_whole(text, value, self._hidden[value])
         return _TELLING_VALUE.sub(_mask_match, text) if _WORTH_A_LOOK.search(text) else text
 
     def _walk(self, value: Any, declared: Declared) -> Any:
@@ -89,7 +94,8 @@ class Masker:
         if isinstance(value, int | Decimal) and not isinstance(value, bool):
             digits = str(value)
             self._room -= len(digits)
-            if (len(digits) > 10 or digits in self._hidden) and (masked := self.text(digits)) != digits:
+            # A short number is never masked for matching a hidden one, or a caller could hide an amount that way.
+            if len(digits) >= _SHORTEST_SHOWING_ITS_END and (masked := self.text(digits)) != digits:
                 return masked
         return value
 
@@ -118,7 +124,7 @@ class Masker:
             self._room -= len(name) if plain else 0
             shown = name if plain else self._fitted(name)
             while shown in masked:
-                shown += "*"
+                shown = f"{shown}#{len(masked)}"
             below = declared.get(name, NOTHING)
             if kind or below is None:
                 masked[shown] = self._hide(value, kind or _Kind.PERSONAL)
@@ -128,7 +134,7 @@ class Masker:
 
     def _hide(self, value: Any, kind: _Kind) -> Any:
         self._room -= 12
-        if value is None or value == "":
+        if value is None or value == "" or isinstance(value, bool):
             return value
         if isinstance(value, dict | list):
             for inner in list(value.values() if isinstance(value, dict) else value)[:_MOST_SOUGHT_IN_TEXT]:
@@ -148,6 +154,13 @@ def _judge_name(name: str) -> tuple[_Kind | None, bool]:
     words = _WORD_BREAK.sub(" ", name).lower().strip()
     kind = _Kind.SECRET if _SECRET_NAME.search(words) else _Kind.PERSONAL if _PERSONAL_NAME.search(words) else None
     return kind, not _TELLING_VALUE.search(name)
+
+
+def _replace_whole(text: str, value: str, masked: str) -> str:
+    """A short value is replaced only where it stands alone: 1001 is not a repeat inside E1001."""
+    if len(value) >= _SHORTEST_SHOWING_ITS_END or not value.isascii():
+        return text.replace(value, masked)
+    return re.sub(rf"(?<![A-Za-z0-9]){re.escape(value)}(?![A-Za-z0-9])", HIDDEN, text)
 
 
 def _last_four(text: str) -> str:

@@ -79,11 +79,7 @@ class Record(models.Model):
 class OutboxEvent(models.Model):
     """An administrative event that committed with its change, and is waiting to be chained."""
 
-    at = models.DateTimeField(default=timezone.now)
-    kind = models.CharField(max_length=64)
-    actor = models.CharField(max_length=255)
-    trace_id = models.CharField(max_length=32)
-    details = models.TextField()
+    sealed = models.BinaryField()
     claimed_by = models.UUIDField(null=True)
     claimed_until = models.DateTimeField(null=True)
 
@@ -91,4 +87,4 @@ class OutboxEvent(models.Model):
         default_permissions = ()
 
     def __str__(self) -> str:
-        return self.kind
+        return f"event {self.pk}"

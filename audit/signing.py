@@ -8,3 +8,8 @@ class Signer(Protocol):
         """The number of the key that signed, and its Ed25519 signature."""
 
     def is_genuine(self, key_number: int, message: bytes, signature: bytes) -> bool: ...
+
+    def seal(self, value: bytes, *, bound_to: str) -> bytes: ...
+
+    def unseal(self, sealed: bytes | memoryview, *, bound_to: str) -> bytes:
+        """Raises ValueError unless `seal` made it."""

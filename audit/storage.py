@@ -16,6 +16,14 @@ _BINARY_COLUMNS = ("digest", "hash", "signature", "salt")
 _INSERT_POSTGRESQL = (
     "INSERT INTO audit_record SELECT * FROM json_populate_recordset(NULL::audit_record, %s) ON CONFLICT DO NOTHING"
 )
+_MISSPELT_SQLITE = """SELECT id FROM audit_record WHERE (
+        length(id) = 32 AND length(subject) = 32 AND id || subject NOT GLOB '*[^0-9a-f]*'
+        AND substr(at, 1, 19) = datetime(substr(at, 1, 19), '+0 seconds')
+        AND (length(at) = 19 OR substr(at, 20) GLOB '.[0-9][0-9][0-9][0-9][0-9][0-9]')
+        AND typeof(id) || typeof(subject) || typeof(at) = 'texttexttext' AND typeof(payload) IN ('text', 'null')
+        AND typeof(digest) || typeof(hash) = 'blobblob' AND typeof(key_number) IN ('integer', 'null')
+        AND typeof(salt) IN ('blob', 'null') AND typeof(signature) IN ('blob', 'null')
+    ) IS NOT TRUE ORDER BY id LIMIT 1"""
 
 _months_made: set[date] = set()
 
@@ -60,3 +68,13 @@ def all_rows() -> Iterator[Row]:
         page = list(rows.filter(id__gte=last[0])[:_PAGE])
         if last in page:
             page.remove(last)
+
+
+def first_misspelt() -> str | None:
+    """SQLite takes anything in any column. An id in capitals would hash the same, yet hide from every search."""
+    connection = connections[trail_database()]
+    if connection.vendor != "sqlite":
+        return None
+    with connection.cursor() as cursor:
+        cursor.execute(_MISSPELT_SQLITE)
+        return next((str(record_id) for (record_id,) in cursor), None)

@@ -15,9 +15,8 @@ from audit.signing import Signer
 
 
 class Tampered(Exception):
-    def __init__(self, record_id: UUID, problem: str) -> None:
-        chain, number = place_of(record_id)
-        super().__init__(f"Record {record_id} (number {number} of chain {chain:020x}) {problem}.")
+    def __init__(self, record_id: UUID | str, problem: str) -> None:
+        super().__init__(f"Record {record_id} {problem}.")
 
 
 @dataclass
@@ -31,6 +30,8 @@ class Coverage:
 
 def verify(checkpoint_folder: Path, signer: Signer) -> Coverage:
     """Raises `Tampered` or `BadCheckpoint` unless the trail is whole."""
+    if misspelt := storage.first_misspelt():
+        raise Tampered(misspelt, "was changed: its id, time or pseudonym is not stored as we write them")
     # Read before the records, so that a trail still being written is never behind it.
     checkpoint = checkpoints.latest(checkpoint_folder, signer)
     verifier = _Verifier(signer, dict(checkpoint.heads) if checkpoint else {})

@@ -1,7 +1,6 @@
 """The ASGI application: sends each path to its door, on the planes that have that door."""
 
 import asyncio
-import gc
 import warnings
 from contextlib import AsyncExitStack
 from functools import cached_property
@@ -66,8 +65,6 @@ class Application:
             self.gateway = await running.enter_async_context(wiring.running_gateway())
             if settings.EMBEDDED:
                 await running.enter_async_context(celery_in_process())
-            # What is loaded by now stays for good, so the collector need not walk it again and again.
-            gc.freeze()
             await send({"type": "lifespan.startup.complete"})
             await receive()
             # A call goes on after its client has left, so the server's own wait does not cover it.

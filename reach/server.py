@@ -18,7 +18,8 @@ from granian.log import LogLevels
 from reach.server_process import Plane, load_application
 from reach.startup import NotReady
 
-_SECONDS_TO_STOP = 45
+# Longer than the longest attempt, so that stopping never cuts a write short.
+_SECONDS_TO_STOP = 630
 _MOST_CONNECTIONS = 4096
 
 

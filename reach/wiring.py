@@ -1,9 +1,12 @@
 """Hands each layer what it needs from above, and starts and stops a process's gateway."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+import gc
+import threading
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 
+import uvloop
 from django.conf import settings
 
 from adapters import outbound
@@ -36,6 +39,8 @@ async def running_gateway() -> AsyncIterator[Gateway]:
     upkeep = Upkeep(lane, Outbox(keyring()), keyring(), settings.CHECKPOINT_FOLDER)
     tasks.attach(asyncio.get_running_loop(), gateway, upkeep)
     await configuration.start()
+    # What is loaded by now stays for good, so the collector need not walk it again and again.
+    gc.freeze()
     try:
         yield gateway
     finally:
@@ -47,3 +52,16 @@ async def running_gateway() -> AsyncIterator[Gateway]:
             # Nothing else is running that would cover this process's last records.
             await upkeep.chain_events()
             await upkeep.checkpoint()
+
+
+@contextmanager
+def gateway_in_background() -> Iterator[None]:
+    """For Celery's processes, whose main thread is Celery's own."""
+    loop = uvloop.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="gateway", daemon=True).start()
+    running = AsyncExitStack()
+    asyncio.run_coroutine_threadsafe(running.enter_async_context(running_gateway()), loop).result()
+    try:
+        yield
+    finally:
+        asyncio.run_coroutine_threadsafe(running.aclose(), loop).result()

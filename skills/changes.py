@@ -18,8 +18,8 @@ from django.db.models import F
 
 from adapters import exactjson
 from audit import outbox
-from audit.entry import new_trace_id
-from audit.models import OutboxEvent
+from audit.entry import Entry, new_trace_id
+from skills.keyring import keyring
 from skills.models import Change, Revision, User
 
 Document = Mapping[str, Any]
@@ -55,7 +55,7 @@ class Changes:
         self._actor = actor
         self._announced: dict[str, set[str]] = defaultdict(set)
         self._history: list[LogEntry] = []
-        self._events: list[OutboxEvent] = []
+        self._events: list[Entry] = []
 
     def announce(self, kind: str, name: str = Change.ALL) -> None:
         """Tells running processes to reload something."""
@@ -84,12 +84,12 @@ class Changes:
     def log(self, kind: str, details: dict[str, Any]) -> str:
         """Puts an event on the trail, and returns its trace id."""
         trace_id = new_trace_id()
-        self._events.append(outbox.event(kind, actor=self._actor.name, details=details, trace_id=trace_id))
+        self._events.append(Entry(kind=kind, user=self._actor.name, details=details, trace_id=trace_id))
         return trace_id
 
     def _store(self) -> None:
         LogEntry.objects.bulk_create(self._history, batch_size=500)
-        outbox.store(self._events)
+        outbox.store(self._events, keyring())
         if not self._announced:
             return
         Revision.objects.update(number=F("number") + 1)

@@ -18,7 +18,7 @@ _NUMBER_BYTES = 2
 _NONCE_BYTES = 12
 
 
-class KeyringError(Exception):
+class KeyringError(ValueError):
     pass
 
 

@@ -9,9 +9,11 @@ from django.contrib.auth.models import Group, Permission
 from django.core.management import call_command
 from django.urls import get_resolver, reverse
 
-from audit.models import OutboxEvent, Record
+from audit.models import Record
+from audit.outbox import Outbox
 from skills import credentials
 from skills.agent_keys import digest_of
+from skills.keyring import keyring
 from skills.models import Agent, AgentKey, Credential, Role, Skill, System, User
 from tests.support.catalogue import SECRET
 from tests.support.commands import EVERYTHING
@@ -98,7 +100,8 @@ def test_a_change_in_a_form_is_kept_under_the_admins_name(console):
     submit(console, url_of(Skill.objects.get(name="refund")), allowed_roles=["support"], enabled=None)
 
     entry = LogEntry.objects.latest("pk")
-    assert entry.actor.username == OutboxEvent.objects.get(trace_id=entry.cid).actor == "root"
+    Outbox(keyring()).drain()
+    assert entry.actor.username == Record.objects.get(trace_id=entry.cid).details["user"] == "root"
     assert entry.changes == {"allowed_roles": ['["经理","support"]', '["support"]'], "enabled": ["", "false"]}
     history = console.get(url_of(Skill.objects.get(name="refund"), "history"), follow=True)
     assert history.context["cl"].result_list[0] == entry

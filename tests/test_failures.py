@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import httpx
+import psycopg
 import pytest
 
 from tests.support import catalogue
@@ -52,7 +53,8 @@ def let_leases_lapse(site):
 def test_with_the_database_stopped_no_call_reaches_the_upstream(tmp_path, redis, upstream, threads):
     with Postgres() as postgres, Site.in_production(tmp_path, postgres, redis) as site:
         agent = Agent(stock(site, upstream).start_everything().url, site.key)
-        assert [agent.call("order_query", ORDER).code, agent.call("refund").code] == [None, None]
+        earlier = agent.call("refund")
+        assert [agent.call("order_query", ORDER).code, earlier.code] == [None, None]
         upstream.reset()
 
         postgres.stop()
@@ -62,6 +64,8 @@ def test_with_the_database_stopped_no_call_reaches_the_upstream(tmp_path, redis,
         answers += [agent.call("order_query", ORDER), agent.call("refund")]
 
         assert {(answer.http, answer["error"]["retryable"]) for answer in answers} == {(503, True)}
+        assert "do not make that call again" in agent.fetch(earlier)["error"]["message"]
+        assert "Nothing was sent" not in agent.fetch(earlier).text
         assert httpx.get(f"{site.url}/readyz").status_code == 503
         assert upstream.requests == []
 
@@ -92,6 +96,12 @@ def test_the_trails_own_database_failing_stops_calls_and_loses_no_outcome(tmp_pa
         assert (read.result().code, read.result()["data"]) == ("AUDIT_UNAVAILABLE", None)
         assert refund.result()["status"] == "accepted"
         assert {agent.call("order_query", ORDER).code, agent.call("refund").code} == {"AUDIT_UNAVAILABLE"}
+
+        # However long the outage lasts, the worker keeps its claim on the result that it holds.
+        site.beat.signal_group(signal.SIGSTOP)
+        let_leases_lapse(site)
+        eventually(lambda: site.sql("SELECT 1 FROM gateway_invocation WHERE state = 'sending' AND due_at > now()"))
+        site.beat.signal_group(signal.SIGCONT)
 
         trail.start()
         assert eventually(lambda: agent.final(refund.result()))["status"] == "ok"
@@ -213,6 +223,60 @@ def test_a_worker_that_slept_through_a_revocation_does_not_act_on_its_old_copy_o
     site.worker.signal_group(signal.SIGCONT)
 
     assert (call.result().code, len(upstream.requests)) == ("PERMISSION_DENIED", 1)
+
+
+def test_a_revocation_overtakes_a_call_that_is_stuck_just_before_sending(site, upstream, threads):
+    confirming_key = site.new_key("helpdesk", "--can-confirm")
+    url = site.serve()
+    held = Agent(url, site.key).call("confirmed_refund", timeout=80_000)
+    with psycopg.connect(site.database_url) as blocker:
+        call = threads.submit(Agent(url, confirming_key).follow_up, "confirm", held)
+        eventually(lambda: states(site) == ["queued"])
+        site.sql("""CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql
+                    AS 'BEGIN PERFORM pg_advisory_xact_lock(7); RETURN NEW; END'""")
+        site.sql("""CREATE TRIGGER stall BEFORE UPDATE ON gateway_invocation
+                    FOR EACH ROW WHEN (NEW.state = 'sending') EXECUTE FUNCTION stall()""")
+        blocker.execute("SELECT pg_advisory_xact_lock(7)")
+        site.start_worker()
+        eventually(lambda: "intent" in site.kinds(held))
+
+        site.reach("key", "revoke", confirming_key)
+        time.sleep(1)
+
+    assert (call.result().code, upstream.requests) == ("UNAUTHENTICATED", [])
+
+
+def test_a_call_refused_while_the_database_stalls_is_never_sent_later(site, upstream):
+    agent = Agent(site.start_everything().url, site.key)
+    with psycopg.connect(site.database_url) as blocker:
+        blocker.execute("LOCK gateway_invocation")
+        refused = agent.call("refund", timeout=9000)
+
+    assert (refused.code, refused["invocation_id"]) == ("UNAVAILABLE", None)
+    eventually(lambda: states(site) == ["failed"])
+    assert upstream.requests == []
+
+
+def test_upkeep_needs_no_free_worker_and_one_damaged_row_does_not_stop_it(site, upstream):
+    agent = Agent(site.serve(), site.key)
+    damaged, _ = agent.call("confirmed_refund"), agent.call("confirmed_refund")
+    site.sql("UPDATE gateway_invocation SET request = '\\x000100' WHERE trace_id = %s", damaged["trace_id"])
+    site.sql("UPDATE gateway_invocation SET deadline = created_at, due_at = created_at")
+
+    site.start("beat")
+
+    eventually(lambda: states(site) == ["cancelled", "cancelled"])
+
+
+def test_a_redis_that_hangs_is_given_up_on(site, redis, upstream, threads):
+    agent = Agent(site.start_everything().url, site.key)
+    redis.running.signal_group(signal.SIGSTOP)
+
+    codes = set(threads.map(lambda _: agent.call("refund").code, range(16)))
+
+    redis.running.signal_group(signal.SIGCONT)
+    assert agent.call("refund", {"amount": 1}, timeout=80_000)["status"] == "ok"
+    assert (codes, upstream.only_request.json) == ({"UNAVAILABLE"}, {"amount": 1})
 
 
 def test_a_message_delivered_many_times_sends_once(site, redis, upstream, threads):

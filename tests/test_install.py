@@ -75,6 +75,7 @@ def test_an_installed_copy_runs_the_demo(tmp_path, source):
         assert "The trail is whole" in run("sh", "-c", line("^(REACH_HOME=.*)"), env=clean_environment(), cwd=tmp_path)
         assert demo.stop(signal.SIGINT) == 0
         assert demo.output == printed
+        assert {path.name for path in tmp_path.iterdir() if path.suffix != ".whl"} == {"env", "log"}
         assert not Path(line(r"^REACH_HOME=(\S+)")).exists()
     finally:
         demo.kill()

@@ -136,6 +136,16 @@ def test_a_pseudonym_given_to_someone_else_or_to_nobody(site, statement):
     assert_caught(site, site.calls[2], "pseudonym")
 
 
+@pytest.mark.parametrize("change", ["subject = upper(subject)", "at = at || '+00:00'", "at = 'noon'", "hash = 7"])
+@pytest.mark.parametrize("recorded", ["embedded"], indirect=True)
+def test_a_value_respelt_so_that_sqlite_would_not_find_it(site, change):
+    site.sql(f"UPDATE audit_record SET {change} WHERE id = %s", site.calls[1]["id"])
+
+    done = site.reach("audit", "verify", check=False)
+
+    assert (done.returncode, site.calls[1]["id"] in done.stderr) == (1, True)
+
+
 def test_an_edited_checkpoint(site):
     path = max((site.home / "checkpoints").glob("*.json"))
     genuine = path.read_text()

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from skills.keyring import Keyring
 from tests.support import catalogue
 from tests.support.catalogue import skill
 from tests.support.processes import eventually
@@ -142,14 +143,25 @@ def test_postgresql_partitions_by_month_and_by_user(production, upstream):
 
 def test_an_event_from_a_month_with_no_partition_is_chained_once_even_if_its_drainer_died(production):
     last_year = datetime.now(ZoneInfo("UTC")) - timedelta(days=400)
-    insert = """INSERT INTO audit_outboxevent (at, kind, actor, trace_id, details, claimed_by, claimed_until)
-                VALUES (%s, 'role.created', 'someone', %s, '{}', gen_random_uuid(), %s)"""
+    event = {"kind": "role.created", "at": last_year.isoformat(), "trace_id": "e" * 32, "details": {}}
+    sealed = Keyring(production.home / "keyring.json").seal(
+        json.dumps(event).encode(), bound_to="an event for the trail"
+    )
 
     for _ in range(2):
-        production.sql(insert, last_year, "e" * 32, last_year)
+        production.sql("INSERT INTO audit_outboxevent (sealed, claimed_until) VALUES (%s, %s)", sealed, last_year)
         eventually(lambda: not production.sql("SELECT 1 FROM audit_outboxevent"))
 
-    assert production.kinds({"trace_id": "e" * 32}) == ["role.created"]
+    assert production.kinds(event) == ["role.created"]
+
+
+def test_an_event_planted_in_the_database_is_reported_instead_of_signed(site):
+    planted = {"kind": "outcome", "user": "u_manager", "trace_id": "f" * 32, "details": {}}
+
+    site.sql("INSERT INTO audit_outboxevent (sealed) VALUES (%s)", b"\0\1" + json.dumps(planted).encode())
+
+    eventually(lambda: site.sql("SELECT 1 FROM audit_record WHERE kind = 'event.unreadable'"))
+    assert site.kinds(planted) == []
 
 
 def test_the_trail_can_live_in_a_database_of_its_own(tmp_path, postgres, redis, upstream):

@@ -1,4 +1,3 @@
-import django.utils.timezone
 from django.db import migrations, models
 
 # UTC month, then eight hash buckets of the user's pseudonym.
@@ -47,11 +46,7 @@ class Migration(migrations.Migration):
             name="OutboxEvent",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("kind", models.CharField(max_length=64)),
-                ("actor", models.CharField(max_length=255)),
-                ("trace_id", models.CharField(max_length=32)),
-                ("details", models.TextField()),
+                ("sealed", models.BinaryField()),
                 ("claimed_by", models.UUIDField(null=True)),
                 ("claimed_until", models.DateTimeField(null=True)),
             ],

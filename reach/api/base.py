@@ -90,11 +90,14 @@ class GatewayView(APIView):
                 read_user_header(self.call, user)
             answer = await getattr(self, method)(request, **kwargs)
         except CallError as refusal:
-            answer = await gateway.trail.refuse(self.call, refusal)
+            answer = await self.refuse(refusal)
         except Exception:
             log.exception("A request failed unexpectedly.", extra={"trace_id": self.call.trace_id})
-            answer = await gateway.trail.refuse(self.call, _our_fault(self.call))
+            answer = await self.refuse(CallError(Code.UNAVAILABLE, "The gateway failed.", retryable=False))
         return respond(answer)
+
+    async def refuse(self, error: CallError) -> Answer:
+        return await self.gateway.trail.refuse(self.call, error)
 
     def _wrong_method(self) -> HttpResponse:
         allowed = ", ".join(self.allowed_methods)
@@ -115,10 +118,3 @@ def _call_for(meta: Mapping[str, str]) -> Call:
     if parent := _TRACEPARENT.fullmatch(meta.get("HTTP_TRACEPARENT", "")):
         return Call(trace_id=parent[1], trace_flags=parent[2])
     return Call()
-
-
-def _our_fault(call: Call) -> CallError:
-    if call.is_invocation:
-        message = "The gateway failed while answering. Do not repeat the call: fetch it by its invocation_id."
-        return CallError(Code.UNAVAILABLE, message, retryable=False)
-    return CallError(Code.UNAVAILABLE, "The gateway failed. Try again later.")

@@ -43,6 +43,11 @@ class InvokeView(GatewayView):
 
 
 class FollowUpView(GatewayView):
+    async def refuse(self, error: CallError) -> Answer:
+        answer = await super().refuse(error)
+        follow_ups.reword_refusal(answer)
+        return answer
+
     def parsed(self, invocation_id: str) -> UUID:
         if not self.call.user_id:
             raise invalid_request("X-Reach-User", "Say which user this request is for.")

@@ -1,6 +1,7 @@
 """What a door hands to the gateway, and what it gets back."""
 
 import random
+import re
 import time
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
@@ -12,11 +13,14 @@ from audit.entry import new_trace_id
 Status = Literal["ok", "accepted", "needs_confirmation", "error"]
 
 DEFAULT_TIMEOUT_MS = 30_000
+_ADVICE_TO_RETRY = re.compile(r" (Nothing was sent|Try again( \w+)?|Make the call again)\.")
 
 
 @dataclass(slots=True, kw_only=True)
 class Call:
-    """Each stage fills in what it learns. It is plain data, because a worker gets it through the database."""
+    """Each stage fills in what it learns. A worker gets it through the database, so these fields are a stored
+    format, as are an answer's: add one with a default, and never rename or drop one.
+    """
 
     id: str = field(default_factory=lambda: uuid4().hex)
     began_ms: int = field(default_factory=lambda: time.time_ns() // 1_000_000)
@@ -95,17 +99,12 @@ class Answer:
         return self.error["code"] if self.error else ""
 
 
-def unknown_outcome(cause: str) -> CallError:
-    return CallError(
-        Code.OUTCOME_UNKNOWN,
-        "It is not known whether this took effect. Do not send it again: a person must check the system first.",
-        cause=cause,
-    )
-
-
-def after_earlier_attempts(call: Call, error: CallError) -> CallError:
-    """Once a write may have been sent, no later failure may invite the caller to send it again."""
-    return unknown_outcome(error.message) if call.is_write and call.attempts else error
+def as_told(call: Call, error: CallError, earlier_attempts: int) -> CallError:
+    """A write that may have been sent never ends in an error that invites sending it again."""
+    if call.is_write and (error.maybe_applied or earlier_attempts):
+        advice = "It is not known whether this took effect. Do not send it again: a person must check the system first."
+        return CallError(Code.OUTCOME_UNKNOWN, advice, cause=_ADVICE_TO_RETRY.sub("", error.message))
+    return error
 
 
 def timed_out() -> CallError:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from contextlib import suppress
 from uuid import UUID
 
 from django.db import Error as DatabaseError
@@ -10,7 +11,7 @@ from django.db import Error as DatabaseError
 from adapters.errors import CallError, Code
 from audit.masking import NOTHING, Declared
 from reach.gateway import invocations
-from reach.gateway.call import Answer, Call, after_earlier_attempts, timed_out, unrecordable
+from reach.gateway.call import Answer, Call, as_told, timed_out, unrecordable
 from reach.gateway.coordination import Coordinator
 from reach.gateway.database import Database
 from reach.gateway.lanes import ClaimLost
@@ -21,6 +22,7 @@ log = logging.getLogger(__name__)
 # How long a result is held in memory for a database that is down. After that the sweeper decides.
 _PATIENCE_SECONDS = 120
 _RETRY_SECONDS = 0.25
+_RENEW_SECONDS = 1
 
 
 class Claim:
@@ -41,26 +43,18 @@ class Claim:
             raise unrecordable() from None
         raise ClaimLost
 
-    async def conclude(
-        self, call: Call, trail: CallTrail, answer: Answer, sensitive: Declared | None = NOTHING
-    ) -> Answer:
+    async def conclude(self, call: Call, trail: CallTrail, answer: Answer, sensitive: Declared | None) -> Answer:
         """The record comes first, so that no answer can be read that the trail does not have."""
-        was_sent = call.attempts > 0
-        if not await trail.commit_outcome(answer, sensitive, patience=_PATIENCE_SECONDS if was_sent else 0):
-            if was_sent:
-                raise ClaimLost
-            answer = Answer.failing(call, unrecordable())
-        give_up_at = time.monotonic() + (_PATIENCE_SECONDS if was_sent else 0)
-        while True:
-            try:
-                still_ours = await self._database.run(invocations.finish, call.id, self._token, answer)
-                break
-            except DatabaseError:
-                if time.monotonic() > give_up_at:
-                    raise ClaimLost from None
-                await asyncio.sleep(_RETRY_SECONDS)
-        if not still_ours:
-            raise ClaimLost
+        patience = _PATIENCE_SECONDS if call.attempts else 0
+        holding_on = asyncio.create_task(self._keep_renewing(call))
+        try:
+            if not await trail.commit_outcome(answer, sensitive, patience=patience):
+                if call.attempts:
+                    raise ClaimLost
+                answer = Answer.failing(call, unrecordable())
+            await self._finish(call, answer, time.monotonic() + patience)
+        finally:
+            holding_on.cancel()
         if answer.error_code == Code.OUTCOME_UNKNOWN:
             log.warning("The outcome of invocation %s is unknown.", call.id, extra={"trace_id": call.trace_id})
         await self._coordinator.wake(call.id)
@@ -68,4 +62,21 @@ class Claim:
 
     async def end(self, call: Call, trail: CallTrail, error: CallError) -> Answer:
         """Ends the call without another attempt."""
-        return await self.conclude(call, trail, Answer.failing(call, after_earlier_attempts(call, error)))
+        return await self.conclude(call, trail, Answer.failing(call, as_told(call, error, call.attempts)), NOTHING)
+
+    async def _finish(self, call: Call, answer: Answer, give_up_at: float) -> None:
+        while True:
+            with suppress(DatabaseError):
+                if await self._database.run(invocations.finish, call.id, self._token, answer):
+                    return
+                raise ClaimLost
+            if time.monotonic() > give_up_at:
+                raise ClaimLost
+            await asyncio.sleep(_RETRY_SECONDS)
+
+    async def _keep_renewing(self, call: Call) -> None:
+        """Or the sweeper would call unknown a result that we hold, and are only waiting to record."""
+        while True:
+            await asyncio.sleep(_RENEW_SECONDS)
+            with suppress(DatabaseError):
+                await self._database.run(invocations.renew, call.id, self._token)

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from celery.beat import Service
 from celery.worker import WorkController
 
-from reach.gateway.tasks import CALLS_AT_ONCE, app
+from reach.gateway.tasks import CALLS_AT_ONCE, UpkeepScheduler, app
 
 
 @asynccontextmanager
@@ -16,7 +16,7 @@ async def celery_in_process() -> AsyncIterator[None]:
     worker = WorkController(
         app=app, concurrency=CALLS_AT_ONCE, without_mingle=True, without_gossip=True, without_heartbeat=True
     )
-    beat = Service(app, max_interval=1)
+    beat = Service(app, scheduler_cls=UpkeepScheduler)
     threading.Thread(target=worker.start, name="worker", daemon=True).start()
     threading.Thread(target=beat.start, name="beat", daemon=True).start()
     try:

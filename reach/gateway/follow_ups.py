@@ -31,12 +31,21 @@ async def confirm(gateway: Gateway, request: Call, invocation_id: UUID) -> Answe
 
 async def cancel(gateway: Gateway, request: Call, invocation_id: UUID) -> Answer:
     stored = await _own_invocation(gateway, request, invocation_id)
+    stored.call.key_id = request.key_id
     declined = CallError(Code.DECLINED, "The call was cancelled. Nothing was sent.")
     if answer := await gateway.workers.end_unsent(stored.call, declined):
         return answer
     if stored.answer and stored.answer.error_code == Code.DECLINED:
         return stored.answer
     raise CallError(Code.CONFLICT, "The call cannot be cancelled any more. Fetch it to see how it stands.")
+
+
+def reword_refusal(answer: Answer) -> None:
+    """A refused follow-up says nothing of the call, and must not read as if the call had failed."""
+    assert answer.error
+    if answer.error["retryable"]:
+        answer.error["message"] = "The gateway cannot answer just now. Repeat this request shortly."
+    answer.error["message"] += " This says nothing about how the call itself ended, so do not make that call again."
 
 
 async def _own_invocation(gateway: Gateway, request: Call, invocation_id: UUID) -> Stored:

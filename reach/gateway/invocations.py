@@ -45,15 +45,15 @@ class Stored:
 
 
 def add(call: Call, state: State, *, may_resend: bool) -> None:
-    is_held = state == State.HELD
+    """The sweeper will not run the row before `watch_for_loss`, so after a doubtful commit it is never sent."""
+    seconds = HELD_SECONDS if state == State.HELD else call.seconds_left
     _run(
         """INSERT INTO gateway_invocation (id, agent, user_id, skill, trace_id, state, may_resend, attempts,
                                            confirmed_with, request, created_at, deadline, due_at)
            VALUES (%s, %s, %s, %s, %s, %s, %s, 0, '', %s, AFTER(0), AFTER(%s), AFTER(%s)) ON CONFLICT DO NOTHING""",
         *(call.id, call.agent, call.user_id, call.skill, call.trace_id, state.value, may_resend),
         _seal(call, call.id, "request"),
-        HELD_SECONDS if is_held else call.seconds_left,
-        HELD_SECONDS if is_held else _MESSAGE_LOST_AFTER,
+        *(seconds, seconds),
     )
 
 
@@ -69,6 +69,12 @@ def hold(call: Call, *, may_resend: bool) -> bool:
 
 def read(invocation_id: str) -> Stored | None:
     return _one(_run(f"SELECT {_STORED} FROM gateway_invocation WHERE id = %s", invocation_id))
+
+
+def watch_for_loss(invocation_id: str) -> None:
+    """Has the sweeper queue the call again, should its message have been lost."""
+    soon = f"AFTER({_MESSAGE_LOST_AFTER})"
+    _move(f"due_at = {soon}", f"id = %s AND state = 'queued' AND due_at > {soon}", invocation_id)
 
 
 def release(call: Call, key_id: str) -> bool:
@@ -99,7 +105,9 @@ def begin_sending(call: Call, token: UUID, attempt_seconds: float) -> bool:
 
 
 def renew(invocation_id: str, token: UUID) -> bool:
-    return _move("due_at = AFTER(%s)", "id = %s AND claim = %s", _CLAIM_LEASE, invocation_id, token.hex)
+    return _move(
+        "due_at = AFTER(%s)", "id = %s AND claim = %s AND answer IS NULL", _CLAIM_LEASE, invocation_id, token.hex
+    )
 
 
 def seize_unsent(invocation_id: str, token: UUID) -> bool:
@@ -140,7 +148,7 @@ def seize_hopeless(token: UUID) -> list[Stored]:
             WHERE {hopeless} RETURNING {_STORED}""",
         *(token.hex, _CLAIM_LEASE),
     )
-    return [_stored(*row) for row in rows]
+    return [_stored_or_its_outline(row) for row in rows]
 
 
 def purge() -> None:
@@ -179,6 +187,15 @@ def _stored(
     call = Call(**_unseal(request, _hex(row_id), "request"))
     call.attempts, call.confirmed_with = attempts, confirmed_with
     return Stored(call, state, Answer(**_unseal(answer, call.id, "answer")) if answer else None)
+
+
+def _stored_or_its_outline(row: tuple[Any, ...]) -> Stored:
+    """One row that does not open must still be ended, and must not hold up the others."""
+    try:
+        return _stored(*row)
+    except (ValueError, TypeError):
+        outline = Invocation.objects.values("agent", "user_id", "skill", "trace_id", "attempts").get(pk=row[0])
+        return Stored(Call(id=_hex(row[0]), is_write=True, is_invocation=True, **outline), row[1], None)
 
 
 def _hex(row_id: UUID | str) -> str:

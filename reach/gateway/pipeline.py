@@ -14,7 +14,7 @@ from typing import Any
 from adapters.base import Attempt
 from adapters.errors import CallError, Code
 from audit.masking import NOTHING, Declared
-from reach.gateway.call import Answer, Call, unavailable, unknown_outcome, unrecordable
+from reach.gateway.call import Answer, Call, as_told, unavailable, unrecordable
 from reach.gateway.configuration import Configuration
 from reach.gateway.lanes import ClaimLost, InProcess, Lane
 from reach.gateway.trail import Trail
@@ -49,11 +49,11 @@ class Gateway:
         skill, system = await self.decide(call)
         self._fill_and_validate(call, skill, system)
         may_resend = not skill.is_write or skill.spec.idempotency_header is not None
-        if skill.needs_confirmation:
-            return await self.workers.hold(call, may_resend=may_resend)
         with self.admitted():
+            if skill.needs_confirmation:
+                return await self.workers.hold(call, may_resend=may_resend)
             if self._is_quick_read(skill):
-                return await self._execute(call, _IN_PROCESS)
+                return await self._execute(call, skill, _IN_PROCESS)
             return await self.workers.run(call, may_resend=may_resend)
 
     async def work(self, invocation_id: str) -> None:
@@ -62,25 +62,31 @@ class Gateway:
             call, claim = claimed
             with suppress(ClaimLost):
                 try:
-                    await self.decide(call)
+                    skill, _ = await self.decide(call)
                 except CallError as refusal:
                     await claim.end(call, self.trail.of(call), refusal)
                 else:
-                    await self._execute(call, claim)
+                    await self._execute(call, skill, claim)
 
-    async def _execute(self, call: Call, lane: Lane) -> Answer:
+    async def _execute(self, call: Call, skill: Definition, lane: Lane) -> Answer:
         trail = self.trail.of(call)
         sensitive: Declared | None = NOTHING
         earlier_attempts = call.attempts
         try:
             await trail.commit("intent")
-            skill, system = await self.decide(call)
-            data = await self._attempt(call, skill, system, lane)
+            deadline = await lane.begin_sending(call, skill.spec.timeout_ms / 1000)
+            # After the last wait for the database, so that nothing comes between the decision and the sending.
+            _, system = await self.decide(call)
+            data = await self._attempt(call, skill, system, deadline)
             answer, sensitive = Answer.to(call, "ok", data), skill.result_shape.sensitive_in(data)
         except ClaimLost:
             raise
-        except Exception as failure:
-            answer = Answer.failing(call, _as_told(call, failure, earlier_attempts))
+        except CallError as failure:
+            answer = Answer.failing(call, as_told(call, failure, earlier_attempts))
+        except Exception:
+            log.exception("A call failed unexpectedly.", extra={"trace_id": call.trace_id})
+            fault = CallError(Code.UNAVAILABLE, "The gateway failed. Try again later.")
+            answer = Answer.failing(call, as_told(call, fault, call.attempts))
         return await lane.conclude(call, trail, answer, sensitive)
 
     async def decide(self, call: Call, *, same_version: bool = True) -> tuple[Definition, CompiledSystem]:
@@ -90,6 +96,8 @@ class Gateway:
         if skill and not call.skill:
             _note_skill(call, skill)
         caller = policy.caller_for(policy.current_agent(snapshot, call.agent, call.key_id), person)
+        if call.confirmed_with:
+            policy.current_agent(snapshot, call.agent, call.confirmed_with)
         if skill is None:
             raise CallError(Code.SKILL_NOT_FOUND, "There is no skill of that name. Check intent.action.")
         call.role = policy.decide(snapshot, caller, skill)
@@ -121,10 +129,9 @@ class Gateway:
         on_a_worker = self._everything_on_workers or skill.spec.lane == "worker"
         return not (on_a_worker or skill.is_write or skill.spec.timeout_ms > QUICK_TIMEOUT_MS)
 
-    async def _attempt(self, call: Call, skill: Definition, system: CompiledSystem, lane: Lane) -> Any:
+    async def _attempt(self, call: Call, skill: Definition, system: CompiledSystem, deadline: float) -> Any:
         connection, header = system.connection, skill.spec.idempotency_header
         connection.require_secrets()
-        deadline = await lane.begin_sending(call, skill.spec.timeout_ms / 1000)
         call.attempts += 1
         headers = {header: call.id} if header else {}
         reply = await skill.adapter.invoke(
@@ -141,13 +148,3 @@ def _note_skill(call: Call, skill: CompiledSkill) -> None:
     call.skill, call.skill_version, call.system = skill.name, skill.version, skill.system
     call.is_write = skill.definition.is_write
     call.sensitive_params = skill.definition.spec.param_schema.sensitive_in(call.params or {})
-
-
-def _as_told(call: Call, failure: Exception, earlier_attempts: int) -> CallError:
-    """A write that may have been sent never ends in an error that invites sending it again."""
-    if not isinstance(failure, CallError):
-        log.error("A call failed unexpectedly.", exc_info=failure, extra={"trace_id": call.trace_id})
-        failure = CallError(Code.UNAVAILABLE, "The gateway failed. Try again later.", maybe_applied=call.attempts > 0)
-    if call.is_write and (failure.maybe_applied or earlier_attempts):
-        return unknown_outcome(failure.message)
-    return failure

@@ -3,10 +3,12 @@
 import asyncio
 import logging
 from collections.abc import Coroutine
+from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any
 
 from celery import Celery
+from celery.beat import Scheduler
 from django.conf import settings
 from kombu.exceptions import KombuError
 from redis import RedisError
@@ -16,7 +18,7 @@ from reach.gateway.upkeep import Upkeep
 
 log = logging.getLogger(__name__)
 
-CALLS_AT_ONCE = 64
+CALLS_AT_ONCE = 256
 _SECONDS_BETWEEN = {"sweep": 2, "chain_events": 2, "checkpoint": 60, "make_partitions": 3600}
 
 app = Celery("reach", fixups=[])
@@ -31,17 +33,16 @@ app.conf.update(
     broker_channel_error_retry=True,
     # The row is the truth and the sweeper redelivers, so neither results nor late acknowledgement are needed.
     task_ignore_result=True,
+    result_expires=None,
     task_default_queue="reach",
     worker_pool="threads",
     worker_prefetch_multiplier=2 if settings.REDIS_URL else 0,
     worker_enable_remote_control=bool(settings.REDIS_URL),
     worker_hijack_root_logger=False,
     worker_redirect_stdouts=False,
-    beat_scheduler="celery.beat:Scheduler",
-    beat_schedule={
-        job: {"task": "reach.upkeep", "args": [job], "schedule": seconds, "options": {"expires": max(seconds, 10)}}
-        for job, seconds in _SECONDS_BETWEEN.items()
-    },
+    beat_scheduler="reach.gateway.tasks:UpkeepScheduler",
+    beat_max_loop_interval=1,
+    beat_schedule={job: {"task": job, "schedule": seconds} for job, seconds in _SECONDS_BETWEEN.items()},
 )
 
 
@@ -70,18 +71,29 @@ def enqueue(invocation_id: str) -> bool:
 
 @app.task(name="reach.work")
 def work(invocation_id: str) -> None:
-    _run("work", _process.gateway.work(invocation_id))
+    _start("work", _process.gateway.work(invocation_id)).result()
 
 
-@app.task(name="reach.upkeep")
-def upkeep(job: str) -> None:
-    if job in _SECONDS_BETWEEN:
-        _run(job, getattr(_process.upkeep, job)())
+class UpkeepScheduler(Scheduler):
+    """Runs each job in beat's own process, where neither a full queue nor a lost Redis can hold it up."""
+
+    _running: dict[str, Future[None]] = {}
+
+    def apply_entry(self, entry: Any, producer: Any = None) -> None:
+        if entry.name not in self._running or self._running[entry.name].done():
+            self._running[entry.name] = _start(entry.name, getattr(_process.upkeep, entry.name)())
+
+    @property
+    def producer(self) -> None:  # type: ignore[override]
+        """Nothing is published, so beat does not connect to the broker."""
 
 
-def _run(name: str, job: Coroutine[Any, Any, None]) -> None:
-    try:
-        asyncio.run_coroutine_threadsafe(job, _process.loop).result()
-    except Exception:
-        # Celery's own report would quote the exception's words.
-        log.exception("The task %s failed.", name)
+def _start(name: str, job: Coroutine[Any, Any, None]) -> Future[None]:
+    async def logging_failure() -> None:
+        try:
+            await job
+        except Exception:
+            # Celery's own report would quote the exception's words.
+            log.exception("The task %s failed.", name)
+
+    return asyncio.run_coroutine_threadsafe(logging_failure(), _process.loop)

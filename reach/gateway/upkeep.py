@@ -6,7 +6,6 @@ from pathlib import Path
 from audit import checkpoints, storage
 from audit.outbox import Outbox
 from audit.signing import Signer
-from reach.gateway import invocations
 from reach.gateway.database import Database
 from reach.gateway.worker_lane import WorkerLane
 
@@ -21,7 +20,6 @@ class Upkeep:
 
     async def sweep(self) -> None:
         await self._workers.sweep()
-        await self._database.run(invocations.purge)
 
     async def chain_events(self) -> None:
         await self._database.run(self._outbox.drain)

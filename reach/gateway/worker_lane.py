@@ -4,15 +4,18 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
+from typing import TypeVar
 from uuid import UUID, uuid4
 
 from django.db import Error as DatabaseError
 
 from adapters.errors import CallError, Code
 from reach.gateway import invocations
-from reach.gateway.call import Answer, Call, timed_out, unavailable, unknown_outcome
+from reach.gateway.call import Answer, Call, timed_out, unavailable
 from reach.gateway.claims import Claim
 from reach.gateway.coordination import Coordinator
 from reach.gateway.database import Database
@@ -25,6 +28,10 @@ log = logging.getLogger(__name__)
 
 _REREAD_SECONDS = 1.0
 _PATIENCE_SECONDS = 5.0
+_SECONDS_TO_PUBLISH = 2.5
+_GRACE_AFTER_AN_OUTAGE = 5.0
+
+T = TypeVar("T")
 
 
 class WorkerLane:
@@ -36,31 +43,20 @@ class WorkerLane:
         self._coordinator = coordinator
         self._trail = trail
         self._enqueue = enqueue
+        self._publishers = ThreadPoolExecutor(4, "publisher")
+        self._last_outage = -_GRACE_AFTER_AN_OUTAGE
 
     async def run(self, call: Call, *, may_resend: bool) -> Answer:
+        """Raises `CallError` if the call cannot be stored."""
         call.is_invocation = True
         with self._coordinator.listening(call.id) as woken:
-            try:
-                async with asyncio.timeout(_PATIENCE_SECONDS):
-                    await self._database.run(invocations.add, call, State.QUEUED, may_resend=may_resend)
-            except (DatabaseError, TimeoutError):
-                # The row may have been committed all the same, and then the sweeper will have it run.
-                cause = "The gateway's database failed while the call was being stored."
-                error = unknown_outcome(cause) if call.is_write else CallError(Code.UNAVAILABLE, f"{cause} Try again.")
-                answer = Answer.failing(call, error)
-                await self._trail.of(call).commit_outcome(answer)
-                return answer
+            await self._store(call, partial(invocations.add, call, State.QUEUED, may_resend=may_resend))
             return await self._dispatch(call, woken, call.seconds_left)
 
     async def hold(self, call: Call, *, may_resend: bool) -> Answer:
         """Raises `CallError` if the call cannot be held."""
         call.is_invocation = True
-        try:
-            is_held = await self._database.run(invocations.hold, call, may_resend=may_resend)
-        except DatabaseError:
-            call.is_invocation = False
-            raise unavailable("The call cannot be stored.") from None
-        if not is_held:
+        if not await self._store(call, partial(invocations.hold, call, may_resend=may_resend)):
             call.is_invocation = False
             message = f"{invocations.MOST_HELD} calls are already waiting for this user. Confirm or cancel them first."
             raise CallError(Code.QUOTA_EXCEEDED, message)
@@ -71,11 +67,7 @@ class WorkerLane:
     async def release(self, call: Call, key_id: str) -> Answer:
         """Runs a held call once, however many times it is confirmed."""
         with self._coordinator.listening(call.id) as woken:
-            try:
-                released = await self._database.run(invocations.release, call, key_id)
-            except DatabaseError:
-                raise CallError(Code.UNAVAILABLE, "The confirmation cannot be stored. Confirm it again.") from None
-            if released:
+            if await self._promptly(partial(invocations.release, call, key_id)):
                 return await self._dispatch(call, woken, call.timeout_ms / 1000)
             woken.set()
             answer = await self._wait(call, woken, call.timeout_ms / 1000) or Answer.to(call, "accepted")
@@ -83,16 +75,13 @@ class WorkerLane:
             return answer
 
     async def find(self, invocation_id: str) -> Stored | None:
-        try:
-            return await asyncio.wait_for(self._database.run(invocations.read, invocation_id), _PATIENCE_SECONDS)
-        except (DatabaseError, TimeoutError):
-            raise CallError(Code.UNAVAILABLE, "The gateway cannot read its database. Ask again shortly.") from None
+        return await self._promptly(partial(invocations.read, invocation_id))
 
     async def end_unsent(self, call: Call, error: CallError) -> Answer | None:
         """None if it is too late, or if that cannot be told."""
         token = uuid4()
-        with suppress(DatabaseError, TimeoutError, ClaimLost):
-            if await asyncio.wait_for(self._database.run(invocations.seize_unsent, call.id, token), _PATIENCE_SECONDS):
+        with suppress(CallError, ClaimLost):
+            if await self._promptly(partial(invocations.seize_unsent, call.id, token)):
                 return await self._claim(token).end(call, self._trail.of(call), error)
         return None
 
@@ -103,12 +92,21 @@ class WorkerLane:
         return (stored.call, self._claim(token)) if stored else None
 
     async def sweep(self) -> None:
+        # After an outage, workers that hold results get the first chance to store them.
+        try:
+            await self._database.run(invocations.purge)
+        except DatabaseError:
+            self._last_outage = time.monotonic()
+            raise
+        if time.monotonic() - self._last_outage < _GRACE_AFTER_AN_OUTAGE:
+            return
         for invocation_id in await self._database.run(invocations.requeue_stalled):
-            if not await asyncio.to_thread(self._enqueue, invocation_id):
+            if not await self._publish(invocation_id):
                 break
-        token = uuid4()
-        hopeless = await self._database.run(invocations.seize_hopeless, token)
-        await asyncio.gather(*(self._abandon(stored, token) for stored in hopeless))
+        if self._trail.is_healthy:
+            token = uuid4()
+            hopeless = await self._database.run(invocations.seize_hopeless, token)
+            await asyncio.gather(*(self._abandon(stored, token) for stored in hopeless))
 
     async def _abandon(self, stored: Stored, token: UUID) -> None:
         if stored.state == State.HELD:
@@ -123,8 +121,30 @@ class WorkerLane:
     def _claim(self, token: UUID) -> Claim:
         return Claim(self._database, self._coordinator, token)
 
+    async def _promptly(self, work: Callable[[], T]) -> T:
+        """For when a caller is waiting. After a failure, the work may have been done or may yet be."""
+        try:
+            return await asyncio.wait_for(self._database.run(work), _PATIENCE_SECONDS)
+        except Exception as failure:
+            if not isinstance(failure, DatabaseError | TimeoutError):
+                log.exception("An invocation cannot be read or stored.")
+            raise unavailable("The gateway cannot use its database.") from None
+
+    async def _store(self, call: Call, add: Callable[[], T]) -> T:
+        try:
+            return await self._promptly(add)
+        except CallError:
+            call.is_invocation = False
+            raise
+
+    async def _publish(self, invocation_id: str) -> bool:
+        publishing = asyncio.get_running_loop().run_in_executor(self._publishers, self._enqueue, invocation_id)
+        with suppress(TimeoutError):
+            return await asyncio.wait_for(publishing, _SECONDS_TO_PUBLISH)
+        return False
+
     async def _dispatch(self, call: Call, woken: asyncio.Event, seconds: float) -> Answer:
-        queued = await asyncio.to_thread(self._enqueue, call.id)
+        queued = await self._publish(call.id)
         if not queued and (answer := await self.end_unsent(call, unavailable("The work queue is out of reach."))):
             return answer
         return (
@@ -144,6 +164,8 @@ class WorkerLane:
                 stored = await self.find(call.id)
                 if stored and stored.answer:
                     return stored.answer
+                if stored and stored.state == State.QUEUED:
+                    await self._promptly(partial(invocations.watch_for_loss, call.id))
             if time.monotonic() >= give_up_at:
                 return None
 

@@ -33,7 +33,7 @@ class Site:
         self.environment = clean_environment() | {"REACH_HOME": str(self.home)} | variables
         self.database_url = variables.get("REACH_DATABASE_URL")
         self.processes = []
-        self.url = self.server = self.worker = None
+        self.url = self.server = self.worker = self.beat = None
         self._numbers = itertools.count()
 
     @classmethod
@@ -89,7 +89,7 @@ class Site:
 
     def start_everything(self):
         if self.database_url:
-            self.start("beat")
+            self.beat = self.start("beat")
             self.start_worker()
         self.serve()
         return self

@@ -1,10 +1,5 @@
-import asyncio
-import gc
-import threading
-from contextlib import AsyncExitStack
 from typing import Any
 
-import uvloop
 from django.conf import settings
 from django.core.management import CommandError, CommandParser
 
@@ -24,16 +19,9 @@ class Command(base.Command):
             raise CommandError(
                 "`reach serve` runs its own worker unless REACH_DATABASE_URL and REACH_REDIS_URL are set."
             )
-        loop = uvloop.new_event_loop()
-        threading.Thread(target=loop.run_forever, name="gateway", daemon=True).start()
-        running = AsyncExitStack()
-        asyncio.run_coroutine_threadsafe(running.enter_async_context(wiring.running_gateway()), loop).result()
-        worker = app.Worker(
-            concurrency=concurrency, quiet=True, without_mingle=True, without_gossip=True, without_heartbeat=True
-        )
-        gc.freeze()
-        self.stderr.write("Worker started.")
-        try:
+        with wiring.gateway_in_background():
+            worker = app.Worker(
+                concurrency=concurrency, quiet=True, without_mingle=True, without_gossip=True, without_heartbeat=True
+            )
+            self.stderr.write("Worker started.")
             worker.start()
-        finally:
-            asyncio.run_coroutine_threadsafe(running.aclose(), loop).result()
