@@ -8,7 +8,7 @@ import secrets
 import time
 from collections.abc import Callable, Mapping
 from email.utils import formatdate
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 from urllib.parse import parse_qsl, quote, urlencode
 
 import httpx
@@ -18,6 +18,13 @@ from adapters import exactjson
 from adapters.spec import HeaderName, Line, Mistake, Spec, Text, nearest
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
+
+
+class Reserved(NamedTuple):
+    """Names that we set on every request, in lower case. No param may use them."""
+
+    headers: set[str]
+    query: set[str]
 
 
 class BaseAuth(Spec):
@@ -30,9 +37,8 @@ class BaseAuth(Spec):
         """The secret as it travels, and so as an upstream could echo it."""
         return []
 
-    def reserved(self) -> set[str]:
-        """Names of the headers and query fields that `sign` sets, in lower case."""
-        return set()
+    def reserved(self) -> Reserved:
+        return Reserved(set(), set())
 
 
 class NoAuth(BaseAuth):
@@ -76,8 +82,9 @@ class ApiKeyAuth(SecretAuth):
         else:
             _add_query(request, {self.name: self.prefix + secret})
 
-    def reserved(self) -> set[str]:
-        return {self.name.lower()}
+    def reserved(self) -> Reserved:
+        own = {self.name.lower()}
+        return Reserved(own, set()) if self.location == "header" else Reserved(set(), own)
 
 
 class HmacAuth(SecretAuth):
@@ -119,8 +126,8 @@ class HmacAuth(SecretAuth):
         for name, template in self._headers.items():
             request.headers[name] = _fill(template, stamps)
 
-    def reserved(self) -> set[str]:
-        return {name.lower() for name in (*self._headers, *self.query)}
+    def reserved(self) -> Reserved:
+        return Reserved({name.lower() for name in self._headers}, {name.lower() for name in self.query})
 
     def _stamps(self) -> dict[str, str]:
         now = time.time()

@@ -7,6 +7,7 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any, ClassVar
 
+from adapters.auth import Reserved
 from adapters.connection import Connection
 from adapters.spec import Spec, nearest
 
@@ -55,7 +56,7 @@ class Adapter(ABC):
         """The effect to assume when the skill does not declare one."""
 
     @abstractmethod
-    def check_setup(self, params: Collection[str], always_given: Collection[str], reserved: Collection[str]) -> None:
+    def check_setup(self, params: Collection[str], always_given: Collection[str], reserved: Reserved) -> None:
         """Raises `Mistake` if the endpoint does not fit the skill's params, or lets one set a reserved name."""
 
     @abstractmethod

@@ -11,7 +11,7 @@ import httpx
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from adapters.addresses import is_refused
-from adapters.auth import Auth, NoAuth, SecretAuth, basic_token
+from adapters.auth import Auth, NoAuth, Reserved, SecretAuth, basic_token
 from adapters.errors import CallError, Code
 from adapters.scrub import Scrubber
 from adapters.spec import Count, HeaderName, Line, Mistake, Spec
@@ -31,7 +31,7 @@ OUR_HEADERS = frozenset(
         "upgrade",
     }
 )
-_SECRET_HEADER = re.compile(r"cookie$|api[-_]?key$|token$|secret$|password$", re.IGNORECASE)
+NAMES_A_SECRET = re.compile(r"secret|(cookie|token|password|(api|access|app|subscription)[-_]?key)$", re.IGNORECASE)
 
 
 def web_address(text: str) -> str:
@@ -57,7 +57,7 @@ def origin_of(address: str) -> str:
 
 def _ordinary_headers(headers: dict[str, str]) -> dict[str, str]:
     for name in headers:
-        if name.lower() in OUR_HEADERS or _SECRET_HEADER.search(name):
+        if name.lower() in OUR_HEADERS or NAMES_A_SECRET.search(name):
             raise Mistake(f"{name} cannot be a fixed header. A secret goes in auth, where it is encrypted.", name)
     return headers
 
@@ -125,13 +125,10 @@ class ConnectionSpec(Spec):
             slots["proxy.password"] = self.proxy.password
         return slots
 
-    def reserved_names(self) -> set[str]:
-        """Headers and query fields that are set for every call, in lower case."""
-        return {
-            *OUR_HEADERS,
-            *self.auth.reserved(),
-            *(name.lower() for name in (*self.headers, self.user_header or "")),
-        }
+    def reserved_names(self) -> Reserved:
+        reserved = self.auth.reserved()
+        reserved.headers.update(OUR_HEADERS, (name.lower() for name in (*self.headers, self.user_header or "")))
+        return reserved
 
 
 class Connection:
@@ -142,12 +139,12 @@ class Connection:
         self.secret = secrets.get("auth.secret", "")
         self._client_key = secrets.get("tls.client_key")
         self._complete = all(slot in secrets for slot in spec.secret_slots())
-        spellings = [*secrets.values(), *spec.auth.spellings(self.secret)] if self.secret else [*secrets.values()]
+        spellings = spec.auth.spellings(self.secret) if self.secret else []
         self.proxy_authorization = None
         if spec.proxy and "proxy.password" in secrets:
             token = basic_token(spec.proxy.username, secrets["proxy.password"])
             self.proxy_authorization = f"Basic {token}"
-            spellings.append(token)
+            spellings += [secrets["proxy.password"], token]
         self.scrubber = Scrubber(spellings)
 
     @cached_property

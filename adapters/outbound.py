@@ -63,7 +63,10 @@ async def _follow(
         target = _within_origin(url, received.headers.get("location", ""))
         if target is None:
             break
-        url = target
+        # The redirect may repeat our key or signature, and the next request gets its own.
+        ours = attempt.connection.spec.auth.reserved().query
+        kept = [field for field in target.query.split(b"&") if field.partition(b"=")[0].decode().lower() not in ours]
+        url = target.copy_with(query=b"&".join(kept) or None)
         if received.status not in _REDIRECTS_KEEPING_THE_BODY and method != "HEAD":
             method, content = "GET", b""
     return received

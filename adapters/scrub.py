@@ -1,43 +1,42 @@
 """Takes our own credentials out of whatever an upstream says."""
 
 import base64
-import html
-import json
 import re
 from collections.abc import Iterable
 from decimal import Decimal
+from functools import cached_property
 from typing import Any
-from urllib.parse import quote, quote_plus
 
 from adapters import exactjson
 
 REDACTED = "[redacted]"
 # A shorter secret is removed only where it stands alone: "test" must not eat into "latest".
 _UNMISTAKABLE_LENGTH = 8
+_ALSO_WRITTEN = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&apos;", " ": r"\+|%2B"}
 
 
 class Scrubber:
     def __init__(self, secrets: Iterable[str]) -> None:
         spellings = {spelling for secret in secrets for spelling in _spellings(secret)}
-        longest_first = sorted(spellings, key=len, reverse=True)
-        self._pattern = re.compile("|".join(map(_pattern_for, longest_first)))
-        self._encoded = [exactjson.encode(spelling)[1:-1] for spelling in longest_first]
-
-    def text(self, text: str) -> str:
-        return self._pattern.sub(REDACTED, text) if self._encoded else text
+        self._spellings = sorted(spellings, key=len, reverse=True)
+        # Escaping leaves letters and digits alone, so a reply without any of these holds no secret.
+        self._clues = {max(re.split(rb"[^a-z0-9]", text.encode().lower()), key=len) for text in spellings}
 
     def data(self, value: Any) -> Any:
-        if not self._encoded:
+        if not self._clues:
             return value
-        # One search through the encoded whole spares nearly every reply the walk.
-        encoded = exactjson.encode(value)
-        return self._walk(value) if any(spelling in encoded for spelling in self._encoded) else value
+        encoded = exactjson.encode(value).lower()
+        return self._walk(value) if any(clue in encoded for clue in self._clues) else value
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        return re.compile("|".join(map(_pattern_for, self._spellings)))
 
     def _walk(self, value: Any) -> Any:
         if isinstance(value, str):
-            return self.text(value)
+            return self._pattern.sub(REDACTED, value)
         if isinstance(value, dict):
-            return {self.text(key): self._walk(item) for key, item in value.items()}
+            return {self._walk(key): self._walk(item) for key, item in value.items()}
         if isinstance(value, list):
             return [self._walk(item) for item in value]
         if isinstance(value, int | Decimal) and not isinstance(value, bool) and self._pattern.search(str(value)):
@@ -46,24 +45,10 @@ class Scrubber:
 
 
 def _spellings(secret: str) -> set[str]:
-    percent_encoded = {quote(secret, safe=""), quote(secret), quote_plus(secret)}
-    escaped = json.dumps(secret)[1:-1]
-    spellings = {
-        secret,
-        secret.rstrip("=") or secret,
-        *percent_encoded,
-        *(re.sub("%..", lambda code: code[0].lower(), text) for text in percent_encoded),
-        escaped,
-        escaped.replace("/", r"\/"),
-        repr(secret)[1:-1],
-        html.escape(secret),
-        html.escape(secret).replace("&#x27;", "&#39;"),
-        html.escape(secret, quote=False),
-        # Most servers read a header's bytes as Latin-1.
-        secret.encode().decode("latin-1"),
-    }
+    # Most servers read a header's bytes as Latin-1.
+    spellings = {secret, secret.rstrip("=") or secret, secret.encode().decode("latin-1")}
     if len(secret) >= _UNMISTAKABLE_LENGTH:
-        spellings |= {secret.lower(), secret.upper(), secret.encode().hex(), *_inside_base64(secret.encode())}
+        spellings |= {secret.encode().hex(), *_inside_base64(secret.encode())}
     return spellings
 
 
@@ -76,6 +61,24 @@ def _inside_base64(secret: bytes) -> Iterable[str]:
 
 
 def _pattern_for(spelling: str) -> str:
+    pattern = "".join(map(_however_escaped, spelling))
     if len(spelling) >= _UNMISTAKABLE_LENGTH:
-        return re.escape(spelling)
-    return rf"(?<![A-Za-z0-9]){re.escape(spelling)}(?![A-Za-z0-9])"
+        return f"(?i:{pattern})"
+    return rf"(?<![A-Za-z0-9]){pattern}(?![A-Za-z0-9])"
+
+
+def _however_escaped(character: str) -> str:
+    """Each language's encoders escape a different set of characters, so each character is matched on its own."""
+    if character.isascii() and character.isalnum():
+        return character
+    utf16 = character.encode("utf-16-be").hex()
+    forms = [
+        "".join(f"%(?:25)?{byte:02x}" for byte in character.encode()),
+        "".join(rf"\\{{1,4}}u{utf16[start : start + 4]}" for start in range(0, len(utf16), 4)),
+        f"&#0{{0,4}}{ord(character)};",
+        f"&#x0{{0,4}}{ord(character):x};",
+        *([_ALSO_WRITTEN[character]] if character in _ALSO_WRITTEN else []),
+        # Runs of backslashes could otherwise be divided between characters in very many ways.
+        r"\\\\|\\" if character == "\\" else rf"\\{{0,3}}{re.escape(character)}",
+    ]
+    return f"(?i:{'|'.join(forms)})"

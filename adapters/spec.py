@@ -1,6 +1,7 @@
 """The base of every piece of configuration that an admin writes, in a file or a form."""
 
 import difflib
+import re
 from collections.abc import Collection
 from decimal import Decimal
 from functools import cache
@@ -26,7 +27,10 @@ def nearest(word: str, known: Collection[str]) -> str:
 
 
 def unknown_key(key: str, known: Collection[str]) -> Mistake:
-    shown = key[:100]
+    # With the space after its colon missing, a key holds its value, which may be a secret.
+    shown = re.split("[:：= ]", key[:100])[0]
+    if shown != key and shown in known:
+        return Mistake(f'Put a colon and a space after "{shown}".')
     hint = nearest(shown, known) or f" Valid keys: {', '.join(known)}."
     return Mistake(f'Unknown key "{shown}".{hint}', shown)
 

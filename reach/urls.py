@@ -6,12 +6,14 @@ from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
 
 from reach.console import site
+from reach.console.pages.people import change_own_password
 
 site.register_pages()
 
 urlpatterns = [
     path("", RedirectView.as_view(url="/admin/")),
     re_path(r"^admin/(?:skills|audit|auditlog|auth|gateway)/$", RedirectView.as_view(url="/admin/")),
+    path("admin/password_change/", admin.site.admin_view(change_own_password)),
     path("admin/", admin.site.urls),
     path("api/schema", SpectacularAPIView.as_view(urlconf="reach.api.urls"), name="schema"),
     path("api/docs", SpectacularSwaggerView.as_view(url_name="schema")),

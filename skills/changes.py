@@ -64,7 +64,7 @@ class Changes:
     def record(self, kind: str, target: models.Model, before: Document, after: Document, verb: str = "") -> None:
         """Keeps who changed what. An empty document means that there was, or is, no such object."""
         verb = verb or ("created" if not before else "removed" if not after else "changed")
-        keys = [key for key in {**before, **after} if before.get(key) != after.get(key)]
+        keys = [key for key in {**before, **after} if exactjson.differ(before.get(key), after.get(key))]
         trace_id = self.log(f"{kind}.{verb}", {"target": str(target), "changed": keys})
         self.made.append(Changed(verb, kind, str(target), keys))
         self._history.append(

@@ -27,7 +27,19 @@ _ADVICE = {
     Code.OUTCOME_UNKNOWN: "The system does not know how the request ended.",
 }
 _REFUSED = "The system refused the request. Do not send it again unchanged."
-_MESSAGE_FIELDS = ("message", "msg", "errmsg", "errormessage", "errormsg", "detail", "error", "reason")
+_MESSAGE_FIELDS = (
+    "message",
+    "msg",
+    "errmsg",
+    "errormessage",
+    "errormsg",
+    "errordescription",
+    "desc",
+    "detail",
+    "error",
+    "reason",
+)
+_NO_ERROR = re.compile(r"0*(\.0+)?|none|false|ok|success", re.IGNORECASE)
 _INTEGER = re.compile(r"-?[0-9]{1,30}")
 
 RuleCode = Literal[
@@ -129,10 +141,9 @@ def _words_in(body: Any) -> str:
 
 def _declares_failure(body: Any) -> bool:
     fields = _top_fields(body)
-    success = fields.get("success")
-    if success is False or (isinstance(success, str) and success.lower() == "false"):
+    if str(fields.get("success")).lower() in ("false", "0"):
         return True
-    if _integer(fields.get("errcode")) != 0:
+    if not _NO_ERROR.fullmatch(str(fields.get("errcode"))):
         return True
     is_negative = _integer(fields.get("status")) < 0 or _integer(fields.get("code")) < 0
     return is_negative and any(name in fields for name in _MESSAGE_FIELDS)

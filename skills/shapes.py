@@ -42,8 +42,7 @@ class Shape:
 
     @cached_property
     def always_given(self) -> set[str]:
-        required = self._branches[0].get("required", [])
-        return {*required, *self._defaults}
+        return {*self._defaults, *(name for branch in self._certain for name in branch.get("required", []))}
 
     def sensitive_in(self, value: Any) -> dict[str, Any] | None:
         """A tree of the value's fields that are declared sensitive, or None if all of it is. Lists add no level."""
@@ -107,15 +106,16 @@ class Shape:
 
     @cached_property
     def _defaults(self) -> dict[str, Any]:
-        defaults = {}
-        for branch in self._branches:
-            for name, schema in branch.get("properties", {}).items():
-                if isinstance(schema, dict) and schema.get("default") is not None:
-                    defaults[name] = schema["default"]
-            # What follows is one alternative of several, and may not apply.
-            if "anyOf" in branch or "oneOf" in branch:
-                break
-        return defaults
+        declared = (item for branch in self._certain for item in branch.get("properties", {}).items())
+        return {
+            name: own["default"] for name, own in declared if isinstance(own, dict) and own.get("default") is not None
+        }
+
+    @cached_property
+    def _certain(self) -> list[Schema]:
+        """The branches up to the first choice. Those after it are alternatives, and may not apply."""
+        choices = (index for index, branch in enumerate(self._branches) if "anyOf" in branch or "oneOf" in branch)
+        return self._branches[: next(choices, len(self._branches)) + 1]
 
     @cached_property
     def _takes_other_fields(self) -> bool:
@@ -129,11 +129,21 @@ class Shape:
         if not isinstance(schema, dict) or any(schema is branch for branch in self._branches):
             return
         self._branches.append(schema)
-        if str(schema.get("$ref")).startswith("#"):
-            target: Any = self._root
-            for step in unquote(schema["$ref"]).split("/")[1:]:
-                target = target[int(step) if isinstance(target, list) else step.replace("~1", "/").replace("~0", "~")]
-            self._gather(target)
-        for keyword in ("allOf", "anyOf", "oneOf"):
-            for branch in schema.get(keyword, []):
-                self._gather(branch)
+        for branch in alongside(self._root, schema):
+            self._gather(branch)
+
+
+def alongside(root: Schema, schema: Schema) -> list[Any]:
+    """The other schemas that describe the same value."""
+    referred = [follow(root, schema["$ref"])] if "$ref" in schema else []
+    return referred + [branch for keyword in ("allOf", "anyOf", "oneOf") for branch in schema.get(keyword, [])]
+
+
+def follow(root: Schema, reference: str) -> Any:
+    start, *steps = unquote(reference).split("/")
+    if start != "#":
+        raise LookupError(reference)
+    target: Any = root
+    for step in steps:
+        target = target[int(step) if isinstance(target, list) else step.replace("~1", "/").replace("~0", "~")]
+    return target

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from adapters.base import Adapter
+from adapters.base import Adapter, Reply
 from adapters.connection import Connection
 from skills.error_rules import ErrorRules
 from skills.shapes import Shape
@@ -29,7 +29,13 @@ class Definition:
         self.is_write = spec.is_write
         risk = spec.risk or ("medium" if self.is_write else "low")
         self.needs_confirmation = risk == "medium" or spec.cost_level == "high"
-        self.result_shape = Shape(spec.output_schema or {})
+        self._result_shape = Shape(spec.output_schema or {})
+
+    def sensitive_in(self, reply: Reply) -> dict[str, Any] | None:
+        """The output schema of an XML reply may start at its root element, or inside it."""
+        if reply.wrapped and (inside := self._result_shape.sensitive_in(reply.content)) != {}:
+            return dict.fromkeys(reply.body, inside)
+        return self._result_shape.sensitive_in(reply.body)
 
 
 class CompiledSkill:

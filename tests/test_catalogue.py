@@ -161,7 +161,8 @@ def test_an_absolute_url_joins_its_system_or_gets_one_with_no_secret(reach, url,
 
     reach.apply(bare)
 
-    assert reach.exported("skills", "direct") == {"name": "direct", "system": system, "endpoint_config": {"url": path}}
+    config = {"url": path} if path else {}
+    assert reach.exported("skills", "direct") == {"name": "direct", "system": system, "endpoint_config": config}
     assert bool(secrets_of(system)) == (system == "shop")
     assert reach.apply(bare) == "No changes.\n"
 
@@ -193,6 +194,15 @@ def with_system(**settings):
         (skill("s", input_schema={"properties": {"a": {"$ref": "other.json"}}}), "not a usable JSON Schema"),
         ({"skills": [skill("s"), skill("s")]}, 'The skill "s" is also at'),
         (with_param(type="number", minimum=5, maximum=1), "no value could pass"),
+        (skill("s", "/x?access_token=abc"), "would be stored in the clear"),
+        (skill("s", input_schema={"properties": {"a": {"sensitive": "yes"}}}), "a.sensitive: Use true or false"),
+        (skill("s", output_schema={"additionalProperties": {"sensitive": True}}), "would mask nothing"),
+        (skill("s", input_schema={"$defs": {"a": {"$anchor": "a"}}, "$ref": "#a"}), "Point from the top"),
+        ({"agents": [{"name": "helpdesk", "skills": None}]}, "Write [] for no skills"),
+        ({"users": [{"id": "u", "email": "zhang"}]}, "not an email address"),
+        ({"systems": [{"name": "shop", "base_url": f"{URL}/api"}]}, "would destroy the stored secret"),
+        (with_param(type="integer", example={"a": 1}), "own rules refuse"),
+        (with_system(headers={"Ocp-Apim-Subscription-Key": "abc"}), "A secret goes in auth"),
         (with_param(maximum=200), "maximum applies to type integer or number"),
         (with_param(pattern="(?=a)"), "not a valid pattern"),
         (with_param(enum=["a"], default="b"), "own rules refuse b"),
@@ -224,3 +234,30 @@ def test_a_system_cannot_be_changed_so_that_a_param_could_forge_the_user(reach):
     assert 'break the skill "s"' in reach.refusal(
         {"systems": [shop(URL)["systems"][0] | {"user_header": "X-Operator"}]}
     )
+
+
+@pytest.mark.parametrize(
+    "catalogue",
+    [
+        skill("s", params=[{"name": "host"}, {"name": "connection"}]),
+        skill("s", method="POST", params=[{"name": "id"}, {"name": "ID"}]),
+        skill(
+            "s",
+            "/{a}",
+            input_schema={"$ref": "#/$defs/x", "$defs": {"x": {"properties": {"a": {}}, "required": ["a"]}}},
+        ),
+        skill("s", input_schema={"properties": {"sensitive": {"type": "string"}}}),
+        with_param(type="boolean", default="no"),
+        {"roles": [1001]},
+    ],
+)
+def test_what_only_looks_wrong_is_accepted(reach, catalogue):
+    reach.apply(shop(URL))
+
+    assert reach.apply(catalogue).startswith("created")
+
+
+def test_one_is_not_true(reach):
+    reach.apply({"users": [{"id": "u", "attributes": {"vip": 1}}]})
+
+    assert reach.apply({"users": [{"id": "u", "attributes": {"vip": True}}]}) == "changed user u (attributes)\n"

@@ -131,6 +131,8 @@ def test_a_message_never_quotes_a_secret(reach):
     for line in (
         "{type: bearer, secret: [hunter2]}",
         "{type: bearer, secret: hunter2",
+        "{type: bearer, secret:hunter2}",
+        "{type: bearer, secert:hunter2}",
         "{type: no, secret: hunter2}",
         "hunter2",
     ):

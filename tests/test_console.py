@@ -128,6 +128,57 @@ def test_a_mistake_in_a_skill_appears_beside_its_field(reach, console, changes, 
     assert reach.run("export") == before
 
 
+def test_a_form_left_open_does_not_undo_a_revocation(reach, console):
+    url = url_of(Agent.objects.get(name="helpdesk"))
+    opened_as = console.get(url).context["adminform"].form.initial["opened_as"]
+    reach.apply({"agents": [{"name": "helpdesk", "enabled": False}]})
+
+    assert "Someone changed this" in errors(submit(console, url, opened_as=opened_as, enabled="on"))["__all__"][0]
+    assert not Agent.objects.get(name="helpdesk").enabled
+
+
+def test_param_rows_nest_in_any_order_and_take_a_list_as_an_example(reach, console):
+    rows = [
+        {"name": "box.width"},
+        {"name": "box", "type": "object"},
+        {"name": "ids", "type": "array", "example": "[a, b]"},
+    ]
+    typed = {f"params-{index}-{column}": text for index, row in enumerate(rows) for column, text in row.items()}
+
+    submit(console, "/admin/skills/skill/add/?params=junk", name="new", system="erp", **typed)
+
+    assert reach.exported("skills", "new")["params"] == [
+        {"name": "box", "type": "object", "properties": [{"name": "width"}]},
+        {"name": "ids", "type": "array", "example": ["a", "b"]},
+    ]
+
+
+def test_a_list_cannot_be_filtered_by_a_hidden_column(console):
+    assert console.get("/admin/skills/user/", {"roles__id__exact": 1, "is_active__exact": 1}).status_code == 200
+    for url in (
+        "skills/user/?password__startswith=p",
+        "skills/agentkey/?digest__gt=8",
+        "skills/agent/?roles__users__password=p",
+    ):
+        assert console.get(f"/admin/{url}").status_code == 400
+
+
+def test_changing_ones_own_password_is_kept_in_the_history(console):
+    root = User.objects.get(username="root")
+    root.set_password("the old phrase")
+    root.save()
+    console.force_login(root)
+    passwords = {
+        "old_password": "the old phrase",
+        "new_password1": "a long new phrase",
+        "new_password2": "a long new phrase",
+    }
+
+    console.post("/admin/password_change/", passwords)
+
+    assert LogEntry.objects.latest("pk").changes == {"password": ["(hidden)", "(entered)"]}
+
+
 def test_a_form_never_expands_variables(reach, console):
     submit(console, "/admin/skills/role/add/", name="r", description="${SECRET}")
 
@@ -153,6 +204,7 @@ def test_a_credential_can_be_entered_replaced_and_cleared_on_its_own(console):
         submit(console, "/admin/skills/credential/add/", system=erp.pk, proxy_password="x")
     )
     submit(console, "/admin/skills/credential/add/", system=erp.pk, secret="first")
+    assert errors(submit(console, "/admin/skills/credential/add/", system=erp.pk, secret="not by adding"))
     submit(console, url_of(erp.credentials.get()), secret="second")
     assert credentials.shared_secrets(erp) == {"auth.secret": "second"}
     console.post(url_of(erp.credentials.get(), "delete"), {"post": "yes"})
@@ -171,11 +223,11 @@ def test_a_key_is_shown_once_and_can_be_revoked(console):
 
 
 def test_deleting(console):
-    for row in (System.objects.get(name="shop"), User.objects.get(username="root")):
+    for row in (System.objects.get(name="shop"), User.objects.get(username="root"), Role.objects.get(name="经理")):
         console.post(url_of(row, "delete"), {"post": "yes"})
         row.refresh_from_db()
 
-    for model in (Role, Skill, System, Agent):
+    for model in (Skill, System, Agent, Role):
         chosen = {
             "action": "delete_selected",
             "post": "yes",

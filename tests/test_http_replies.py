@@ -55,6 +55,7 @@ def agent(embedded, shop):
         ("application/json; charset=GBK", '{"名": "镕"}'.encode("gbk"), {"名": "镕"}),
         ("text/plain; charset=gb2312", "镕基".encode("gbk"), "镕基"),
         ("text/plain; charset=iso-8859-1", b"caf\xe9", "café"),
+        ("application/json; charset=Windows-31J", '["髙"]'.encode("cp932"), ["髙"]),
         ("text/plain", b"[not json", "[not json"),
         ("text/xml", '<?xml version="1.0" encoding="GBK"?><r n="1"><a>订</a><a>单</a></r>'.encode("gbk"),
          {"r": {"@n": "1", "a": ["订", "单"]}}),
@@ -103,6 +104,8 @@ def test_statuses_map_to_our_codes_even_when_the_body_is_junk(agent, upstream, s
         {"success": False, "message": "库存不足"},
         {"errcode": 40001, "errmsg": "库存不足"},
         {"errCode": "7", "errMsg": "库存不足"},
+        {"errcode": "A0001", "errmsg": "库存不足"},
+        {"success": 0, "error_description": "库存不足"},
         {"status": -1, "msg": "库存不足"},
         {"code": "-2", "error": {"message": "库存不足"}},
         '<?xml version="1.0"?><r><Success>false</Success><Message>库存不足</Message></r>'.encode(),
@@ -123,7 +126,8 @@ def test_a_200_that_plainly_declares_failure_is_an_error_unless_switched_off(age
     [
         {"success": True},
         {"errcode": 0, "errmsg": "ok"},
-        {"errcode": "0"},
+        {"errcode": "0000"},
+        {"errcode": None, "success": None},
         {"status": -1},
         {"code": 200, "message": "ok"},
         {"job": {"success": False}},
@@ -207,6 +211,12 @@ def test_the_cap_is_on_the_decompressed_reply(agent, upstream):
     assert agent.call("lax_read")["data"] == "a" * 900
     assert "larger than 999 bytes once decompressed" in agent.call("lax_read")["error"]["message"]
     assert "larger than 999 bytes" in agent.call("lax_read")["error"]["message"]
+
+
+def test_a_binary_reply_is_an_error(agent, upstream):
+    upstream.will_reply(b"%PDF\0", headers={"Content-Type": "application/pdf"})
+
+    assert "binary" in agent.call("plain")["error"]["message"]
 
 
 def test_xml_entities_are_refused(agent, upstream):

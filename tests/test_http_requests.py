@@ -54,7 +54,12 @@ def agent(embedded, shop):
             "users": [{"id": "客服 7%", "roles": ["support"]}],
             "systems": [
                 *({"name": name, "base_url": shop.url, "auth": auth | {"secret": KEY}} for name, auth in AUTH.items()),
-                {"name": "nosy", "base_url": shop.url, "user_header": "X-Operator", "headers": {"X-Channel": "ai"}},
+                {
+                    "name": "nosy",
+                    "base_url": shop.url,
+                    "user_header": "X-Operator",
+                    "headers": {"X-Channel": "ai", "content-type": "application/vnd.api+json"},
+                },
             ],
             "skills": [
                 skill("by_query", "/a/{id}?fixed=1", params=MIXED, endpoint={"params": {"amount": "fee"}}),
@@ -65,6 +70,8 @@ def agent(embedded, shop):
                 skill("joined", "/files/{a}{b}/x", params=[{"name": n, "required": True} for n in "ab"]),
                 skill("everywhere", "/p/{order_id}/end?q={order_id}", params=[ORDER_ID, TEXT]),
                 skill("for_whom", system="nosy"),
+                post("fixed_type_json", system="nosy"),
+                post("fixed_type_multipart", "multipart", system="nosy"),
                 *(post(f"with_{name}", system=name) for name in AUTH),
             ],
         }
@@ -126,6 +133,22 @@ def test_the_user_is_named_in_a_header_only_where_a_system_asks(agent, upstream)
     assert [unquote(value) for value in nosy.headers.get_all("X-Operator")] == ["客服 7%"]
     assert nosy.headers["X-Channel"] == "ai"
     assert "u_support" not in str(other.headers)
+
+
+def test_a_fixed_content_type_wins_unless_it_would_lose_the_boundary(agent, upstream):
+    for name in ("fixed_type_json", "fixed_type_multipart"):
+        agent.call(name, {"id": "1", "amount": 5})
+
+    assert upstream.requests[0].headers.get_all("Content-Type") == ["application/vnd.api+json"]
+    assert parts(upstream.requests[1]) == [("fee", None, b"5")]
+
+
+def test_a_redirect_that_repeats_our_key_does_not_double_it(agent, upstream):
+    upstream.will(lambda handler: handler.reply(status=307, headers={"Location": handler.path.replace("?", "/?")}))
+
+    agent.call("with_key_query", {"id": "1", "urgent": True})
+
+    assert upstream.requests[1].query == [("urgent", "true"), ("access_token", KEY)]
 
 
 def test_basic_and_api_key_auth(agent, upstream):

@@ -44,6 +44,12 @@ def test_the_system_and_the_agent_get_real_values_and_the_trail_masked_ones(site
     assert outcome["result"] == {"rows": [{"salary": "****", "id": 1}], "手机号": "****9000", "echo": "got ****3456"}
 
 
+def test_an_output_schema_covers_an_xml_reply_without_naming_its_root(site, agent, upstream):
+    upstream.will_reply(b"<r><rows><salary>98765</salary><id>1</id></rows></r>", headers={"Content-Type": "text/xml"})
+
+    assert site.records(agent.call("personal"))[1]["result"] == {"r": {"rows": {"salary": "****", "id": "1"}}}
+
+
 def test_refusals_and_errors_are_masked_too(site, agent, upstream):
     upstream.will_reply({"message": "REF-77123456 of 13800138000 is locked"}, 400)
     params = {"reference": "REF-77123456"}

@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl, quote, urlencode
 import httpx
 
 from adapters import exactjson, outbound
+from adapters.auth import Reserved
 from adapters.base import Adapter, Attempt, Reply
 from adapters.errors import invalid_param
 from adapters.http.endpoint import PLACEHOLDER, HttpEndpoint, Location, Placement, climbs
@@ -35,7 +36,7 @@ class HttpAdapter(Adapter):
     def only_reads(self) -> bool:
         return self._endpoint.method in ("GET", "HEAD")
 
-    def check_setup(self, params: Collection[str], always_given: Collection[str], reserved: Collection[str]) -> None:
+    def check_setup(self, params: Collection[str], always_given: Collection[str], reserved: Reserved) -> None:
         for name in self._in_url:
             if name not in params:
                 raise Mistake(f"{{{name}}} is not one of the skill's params.{nearest(name, params)}", "url")
@@ -47,16 +48,15 @@ class HttpAdapter(Adapter):
             if placement.location == "file" and self._endpoint.body != "multipart":
                 raise Mistake(f"{name} is a file, which needs a multipart body.", "params", name)
         taken = {
-            "header": {*reserved, "cookie", "content-type", *map(_as_servers_see, self._endpoint.headers)},
-            "query": {*reserved, *(name.lower() for name, _ in parse_qsl(self._query, keep_blank_values=True))},
+            "header": {"cookie", "content-type", *map(_as_servers_see, (*reserved.headers, *self._endpoint.headers))},
+            "query": {*reserved.query, *(name.lower() for name, _ in parse_qsl(self._query, keep_blank_values=True))},
             "body": set(),
         }
-        taken["header"] |= set(map(_as_servers_see, reserved))
         for name, location, field in self._placed(params):
             if location == "header" and not _HEADER_NAME.fullmatch(field):
                 raise Mistake(f'"{field}" cannot be the name of a header.', "params", name)
             names = taken["body" if location == "file" else location]
-            seen_as = _as_servers_see(field) if location == "header" else field.lower()
+            seen_as = {"header": _as_servers_see(field), "query": field.lower()}.get(location, field)
             if seen_as in names:
                 raise Mistake(f'{name} would overwrite "{field}", which is already sent.', "params", name)
             names.add(seen_as)
@@ -92,8 +92,12 @@ class HttpAdapter(Adapter):
         query = [_fill(self._query, params), urlencode(list(_pairs(placed["query"])), quote_via=quote)]
         if any(query):
             url += "?" + "&".join(filter(None, query))
-        headers, content = self._body(placed["body"], placed["file"])
-        headers |= self._endpoint.headers
+        content_type, content = self._body(placed["body"], placed["file"])
+        headers = dict(self._endpoint.headers)
+        # A fixed Content-Type wins, unless ours carries a multipart boundary.
+        fixed = {name.lower() for name in (*headers, *attempt.connection.spec.headers)}
+        if content_type and ("content-type" not in fixed or self._endpoint.body == "multipart"):
+            headers["Content-Type"] = content_type
         headers |= {name: exactjson.as_text(value) for name, value in placed["header"].items() if value is not None}
 
         received = await outbound.send(attempt, self._endpoint.method, url, headers, content)
@@ -112,19 +116,19 @@ class HttpAdapter(Adapter):
         placement = self._endpoint.params[name]
         return placement.filename or name, _file_content(name, value), placement.content_type
 
-    def _body(self, fields: dict[str, Any], files: dict[str, Any]) -> tuple[dict[str, str], bytes]:
+    def _body(self, fields: dict[str, Any], files: dict[str, Any]) -> tuple[str, bytes]:
         if self._usual_place == "query" and not fields and not files:
-            return {}, b""
+            return "", b""
         if self._endpoint.body == "json":
-            return {"Content-Type": "application/json"}, exactjson.encode(fields)
+            return "application/json", exactjson.encode(fields)
         if self._endpoint.body == "form":
             form = urlencode(list(_pairs(fields))).encode()
-            return {"Content-Type": "application/x-www-form-urlencoded; charset=utf-8"}, form
+            return "application/x-www-form-urlencoded; charset=utf-8", form
         parts = [*((name, (None, text.encode())) for name, text in _pairs(fields)), *files.items()]
         if not parts:
-            return {}, b""
+            return "", b""
         multipart = httpx.Request("POST", "", files=parts)
-        return {"Content-Type": multipart.headers["Content-Type"]}, multipart.read()
+        return multipart.headers["Content-Type"], multipart.read()
 
 
 def _as_servers_see(header: str) -> str:

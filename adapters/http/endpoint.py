@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from adapters.connection import FixedHeaders
+from adapters.connection import NAMES_A_SECRET, FixedHeaders
 from adapters.spec import Line, Spec
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
@@ -31,7 +31,7 @@ class Placement(Spec):
 
 
 class HttpEndpoint(Spec):
-    url: Line
+    url: Line = ""
     method: Annotated[Method, BeforeValidator(lambda method: str(method).upper())] = "GET"
     body: BodyFormat = "json"
     params: dict[str, Placement] = {}
@@ -45,8 +45,11 @@ class HttpEndpoint(Spec):
             raise ValueError("Give a path below the system's address, such as /orders/{order_id}.")
         if re.search("[{}]", PLACEHOLDER.sub("", url)):
             raise ValueError("A brace is not closed. Write a param as {name}.")
-        if any(PLACEHOLDER.search(field.partition("=")[0]) for field in query.split("&")):
-            raise ValueError("A param can be the value of a query field, but not its name.")
+        for name, _, value in (field.partition("=") for field in query.split("&")):
+            if PLACEHOLDER.search(name):
+                raise ValueError("A param can be the value of a query field, but not its name.")
+            if value and NAMES_A_SECRET.search(name) and not PLACEHOLDER.search(value):
+                raise ValueError(f"{name} would be stored in the clear. Give the system an api_key auth in the query.")
         return url if not path or path.startswith("/") else f"/{url}"
 
 

@@ -19,8 +19,8 @@ _DEEPEST = 64
 _TOO_DEEP = f"it is nested more than {_DEEPEST} levels deep"
 _XML_DECLARATION = re.compile(rb"""(?:\xef\xbb\xbf)?\s*<\?xml(?:[^>]*?encoding=["']([\w.-]+))?""")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-# Systems that declare these go on to use the characters of the wider set, as browsers allow.
-_WIDER_CHARSET = {"gb2312": "gb18030", "gbk": "gb18030"}
+# Names that Python does not know, and sets whose users go on to use a wider one, as browsers allow.
+_CHARSETS = {"gb2312": "gb18030", "gbk": "gb18030", "utf8mb4": "utf-8", "windows-31j": "cp932", "windows-874": "cp874"}
 
 
 class _Unreadable(Exception):
@@ -57,6 +57,8 @@ def _parse(received: Received, usual_charset: str) -> tuple[Any, bool]:
                 raise _Unreadable("it is not valid JSON") from None
     if media_type.endswith("xml") or declaration:
         return _parse_xml(text), True
+    if "\0" in text and not media_type.startswith("text/"):
+        raise _Unreadable("it is binary")
     return text, False
 
 
@@ -69,7 +71,7 @@ def _content_type(header: str) -> tuple[str, str | None]:
 
 def _decode(content: bytes, charset: str) -> str:
     try:
-        text = content.decode(_WIDER_CHARSET.get(charset.lower(), charset))
+        text = content.decode(_CHARSETS.get(charset.lower(), charset))
     except (ValueError, LookupError):
         raise _Unreadable("it is not text in the character set that it declares or the system is set to") from None
     return _well_formed(text.removeprefix("\ufeff"))

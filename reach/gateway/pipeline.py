@@ -9,9 +9,8 @@ The decision comes before validation so that a caller with no grant learns nothi
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
 
-from adapters.base import Attempt
+from adapters.base import Attempt, Reply
 from adapters.errors import CallError, Code
 from audit.masking import NOTHING, Declared
 from reach.gateway.call import Answer, Call, as_told, unavailable, unrecordable
@@ -77,8 +76,8 @@ class Gateway:
             deadline = await lane.begin_sending(call, skill.spec.timeout_ms / 1000)
             # After the last wait for the database, so that nothing comes between the decision and the sending.
             _, system = await self.decide(call)
-            data = await self._attempt(call, skill, system, deadline)
-            answer, sensitive = Answer.to(call, "ok", data), skill.result_shape.sensitive_in(data)
+            reply = await self._attempt(call, skill, system, deadline)
+            answer, sensitive = Answer.to(call, "ok", reply.body), skill.sensitive_in(reply)
         except ClaimLost:
             raise
         except CallError as failure:
@@ -129,7 +128,7 @@ class Gateway:
         on_a_worker = self._everything_on_workers or skill.spec.lane == "worker"
         return not (on_a_worker or skill.is_write or skill.spec.timeout_ms > QUICK_TIMEOUT_MS)
 
-    async def _attempt(self, call: Call, skill: Definition, system: CompiledSystem, deadline: float) -> Any:
+    async def _attempt(self, call: Call, skill: Definition, system: CompiledSystem, deadline: float) -> Reply:
         connection, header = system.connection, skill.spec.idempotency_header
         connection.require_secrets()
         call.attempts += 1
@@ -140,7 +139,7 @@ class Gateway:
         reply.body, reply.headers = connection.scrubber.data([reply.body, reply.headers])
         if failure := system.error_rules.failure_in(reply):
             raise failure
-        return reply.body
+        return reply
 
 
 def _note_skill(call: Call, skill: CompiledSkill) -> None:

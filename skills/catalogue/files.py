@@ -13,6 +13,7 @@ from skills.registry import KINDS
 from skills.shapes import dotted
 
 _LARGEST_FILE = 64 * 2**20
+_NOT_TEXT = re.compile("[\ud800-\udfff]")
 _VARIABLE = re.compile(r"\$\$\{|\$\{([^{}]*)\}")
 
 
@@ -79,6 +80,8 @@ def _expand(variables: Mapping[str, str], text: str) -> str:
             return "${"
         if found[1] not in variables:
             raise ValueError(f"The environment variable {found[1]} is not set. For a literal ${{, write $${{.")
+        if _NOT_TEXT.search(variables[found[1]]):
+            raise ValueError(f"The environment variable {found[1]} is not UTF-8 text.")
         return variables[found[1]]
 
     return _VARIABLE.sub(fill, text) if "${" in text else text

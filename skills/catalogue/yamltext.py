@@ -187,17 +187,19 @@ class _Dumper(yaml.CSafeDumper):
 
 
 def _represent_text(dumper: Any, text: str) -> yaml.Node:
-    is_ambiguous = text.lower() in _WORDS or _NUMBER.match(text)
-    style = "|" if "\n" in text else "'" if is_ambiguous else None
+    style = "|" if "\n" in text else "'" if text.lower() in _WORDS else None
     node: yaml.Node = dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
     return node
 
 
 def _represent_decimal(dumper: Any, number: Decimal) -> yaml.Node:
-    text = exactjson.as_text(number)
-    node: yaml.Node = dumper.represent_scalar(f"tag:yaml.org,2002:{'float' if '.' in text else 'int'}", text)
+    text = str(number)
+    node: yaml.Node = dumper.represent_scalar(
+        f"tag:yaml.org,2002:{'int' if text.lstrip('-').isdigit() else 'float'}", text
+    )
     return node
 
 
+_Dumper.add_implicit_resolver("tag:yaml.org,2002:float", _NUMBER, list("-0123456789"))
 _Dumper.add_representer(str, _represent_text)
 _Dumper.add_representer(Decimal, _represent_decimal)

@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from django.db.models import Model, QuerySet
 
+from adapters.exactjson import differ
 from adapters.spec import Mistake, Spec, nearest
 from skills.changes import Changes
 
@@ -74,7 +75,9 @@ class Kind(ABC, Generic[M, S]):
         given = {self.name_of(spec): spec for spec in specs}
         before = self.documents(given)
         after = {name: spec.document() for name, spec in given.items()}
-        changed = [name for name in given if before.get(name) != after[name] or self._has_more_to_save(given[name])]
+        changed = [
+            name for name in given if differ(before.get(name), after[name]) or self._has_more_to_save(given[name])
+        ]
         rows = {str(row): row for row in self.named([name for name in changed if name in before])}
         drafts = [
             Draft(
@@ -85,7 +88,7 @@ class Kind(ABC, Generic[M, S]):
         if drafts:
             self._write(changes, drafts)
         for draft in drafts:
-            if draft.before != draft.after:
+            if differ(draft.before, draft.after):
                 changes.record(self.name, draft.row, draft.before, draft.after)
             changes.announce(self.name, str(draft.row))
 

@@ -5,6 +5,7 @@ from typing import Any
 from django.contrib.auth.models import Permission
 from django.db.models import Max, QuerySet
 
+from adapters.exactjson import differ
 from adapters.spec import Mistake
 from skills import credentials
 from skills.changes import Changes
@@ -54,7 +55,7 @@ class Skills(Kind[Skill, SkillSpec]):
         specs = {name: credentials.spec_of(systems[name]) for name in {d.spec.system for d in drafts} & set(systems)}
         refuse_misfits({draft.spec.name: _misfit(draft.spec, groups, systems, specs) for draft in drafts})
 
-        _publish([draft for draft in drafts if _versioned(draft.before) != _versioned(draft.after)], systems)
+        _publish([draft for draft in drafts if differ(_versioned(draft.before), _versioned(draft.after))], systems)
         for draft in drafts:
             draft.row.domain, draft.row.enabled = draft.spec.domain, draft.spec.enabled
             if draft.before:

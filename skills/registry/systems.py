@@ -30,7 +30,9 @@ class Systems(Kind[System, SystemSpec]):
         return held != _wanted(spec, held)
 
     def _write(self, changes: Changes, drafts: Sequence[Draft[System, SystemSpec]]) -> None:
-        refuse_misfits({draft.spec.name: _moved_without_its_secrets(draft) for draft in drafts})
+        refuse_misfits(
+            {draft.spec.name: _auth_left_out(draft) or _moved_without_its_secrets(draft) for draft in drafts}
+        )
         key_rotation.follow_database()
         for draft in drafts:
             system, spec = draft.row, draft.spec
@@ -65,6 +67,12 @@ def _wanted(spec: SystemSpec, held: dict[str, str]) -> dict[str, str]:
 
 def _has_moved(draft: Draft[System, SystemSpec]) -> bool:
     return bool(draft.before) and credentials.spec_of(draft.row).destination != draft.spec.destination
+
+
+def _auth_left_out(draft: Draft[System, SystemSpec]) -> Mistake | None:
+    if "auth" not in draft.spec.model_fields_set and "auth.secret" in _held(draft):
+        return Mistake("Leaving this out would destroy the stored secret. If that is meant, give {type: none}.", "auth")
+    return None
 
 
 def _moved_without_its_secrets(draft: Draft[System, SystemSpec]) -> Mistake | None:

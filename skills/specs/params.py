@@ -13,6 +13,7 @@ from skills.shapes import Schema, Shape
 
 ParamType = Literal["string", "integer", "number", "boolean", "object", "array"]
 
+_YES_OR_NO = {"true": True, "yes": True, "false": False, "no": False}
 _FITTING_TYPES = {
     "minimum": ("integer", "number"),
     "maximum": ("integer", "number"),
@@ -49,6 +50,8 @@ class ValueSpec(Spec):
         def convert(given: Any) -> Any:
             if kind is None or isinstance(given, dict | list):
                 return given
+            if kind == "boolean" and isinstance(given, str):
+                return _YES_OR_NO.get(given.lower(), given)
             return as_typed(given) if kind == "string" else Shape({"type": kind}).conform(given)
 
         return [convert(option) for option in value] if info.field_name == "enum" else convert(value)

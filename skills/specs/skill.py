@@ -6,6 +6,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from adapters.base import Adapter, adapter_for
 from adapters.connection import OUR_HEADERS, ConnectionSpec
 from adapters.spec import Count, HeaderName, Line, Mistake, Spec, Text, nearest
+from skills.schema_checks import check_readable
 from skills.schemas import ParamSchema, validator_for
 from skills.shapes import Schema
 from skills.specs.names import Name, Names, OrderedNames
@@ -66,6 +67,7 @@ class SkillSpec(Spec):
     @classmethod
     def _valid_schema(cls, schema: Schema) -> Schema:
         validator_for(schema)
+        check_readable(schema)
         return schema
 
     @field_validator("protocol")
@@ -116,7 +118,8 @@ class SkillSpec(Spec):
     def check_fit(self, system: ConnectionSpec) -> None:
         """Raises `Mistake` if the endpoint does not fit the params or the system."""
         shape = self.param_schema.shape
-        reserved = system.reserved_names() | {(self.idempotency_header or "").lower()}
+        reserved = system.reserved_names()
+        reserved.headers.add((self.idempotency_header or "").lower())
         try:
             self.adapter.check_setup(shape.properties, shape.always_given, reserved)
         except Mistake as mistake:

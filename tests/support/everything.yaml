@@ -53,8 +53,9 @@ skills:
       - {name: lines, type: array, items: {type: object, properties: [{name: sku}]}}
       - {name: tags, type: array, items: {type: string}, example: [a]}
       - {name: scan}
+      - {name: address.line, enum: [x], description: Not inside address.}
     require_any: [amount, lines]
-    output_schema: {type: object, properties: {z: {type: string}, a: {type: number, sensitive: true}}}
+    output_schema: {type: object, properties: {z: {type: string}, a: {type: number, sensitive: true, maximum: 1e3}}, description: "Ends\n"}
     cost_level: high
     effect: write
     risk: low

@@ -38,6 +38,9 @@ class UserForm(CatalogueForm):
         model = User
         fields = ["username", "name", "email", "is_active", "roles"]
 
+    def stored_state(self) -> Any:
+        return [self.stored, self.instance.pk and console_access(self.instance)]
+
     def store(self, changes: Changes) -> Model:
         user = super().store(changes)
         assert isinstance(user, User)
@@ -63,9 +66,8 @@ class AgentForm(CatalogueForm):
 
     def document(self) -> dict[str, Any]:
         document = super().document()
-        if not self.cleaned_data["only_listed_skills"]:
-            document["skills"] = None
-        return document
+        listed = document.pop("skills", [])
+        return {**document, "skills": listed} if self.cleaned_data["only_listed_skills"] else document
 
 
 class AgentKeyForm(forms.ModelForm):  # type: ignore[type-arg]

@@ -1,10 +1,12 @@
 from collections.abc import Mapping
+from hashlib import sha256
 from typing import Any, ClassVar
 
 from django import forms
 from django.db.models import Model, QuerySet
 from django.utils.translation import gettext_lazy as _
 
+from adapters import exactjson
 from adapters.spec import Mistake, Path
 from reach.console.forms.fields import Secret
 from skills.changes import Actor, Changes, changing
@@ -18,9 +20,12 @@ class CatalogueForm(forms.ModelForm):  # type: ignore[type-arg]
     keys: ClassVar[Mapping[str, str]] = {}
     """The catalogue key of each field that holds one, such as "auth.secret"."""
 
+    opened_as = forms.CharField(required=False, widget=forms.HiddenInput)
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.stored = self.stored_document()
+        self.initial["opened_as"] = sha256(exactjson.encode(self.stored_state())).hexdigest()
         for name, key in self.keys.items():
             value: Any = self.stored
             for step in key.split("."):
@@ -30,6 +35,10 @@ class CatalogueForm(forms.ModelForm):  # type: ignore[type-arg]
 
     def stored_document(self) -> dict[str, Any]:
         return self.kind.document(self.instance) if self.instance.pk else {}
+
+    def stored_state(self) -> Any:
+        """Everything that saving the form would overwrite."""
+        return self.stored
 
     def document(self) -> dict[str, Any]:
         """What a catalogue file would say. Subclasses add what `keys` cannot express."""
@@ -46,6 +55,9 @@ class CatalogueForm(forms.ModelForm):  # type: ignore[type-arg]
 
     def clean(self) -> None:
         super().clean()
+        # Otherwise a form left open would quietly undo a revocation made in the meantime.
+        if self.cleaned_data.get("opened_as") not in ("", self.initial["opened_as"]):
+            self.add_error(None, _("Someone changed this after you opened it. Open it again, and redo your change."))
         if not self.errors:
             try:
                 self.spec = parse(self.kind.spec, self.document())

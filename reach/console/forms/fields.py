@@ -64,7 +64,7 @@ class Yaml(Paragraph):
     """A mapping, for what has no field of its own. JSON works too."""
 
     def prepare_value(self, value: Any) -> Any:
-        return (yamltext.dump(value).strip() if value else "") if isinstance(value, dict) else value
+        return (yamltext.dump(value) if value else "") if isinstance(value, dict) else value
 
     def to_python(self, value: Any) -> Any:
         try:
@@ -93,7 +93,7 @@ class Secret(forms.CharField):
 
 def fits_one_line(value: Any) -> bool:
     """Whether a one-line field would give the value back unchanged."""
-    if isinstance(value, dict | list):
+    if isinstance(value, dict | list | None):
         return False
     text = exactjson.as_text(value)
     return bool(text) and text.isprintable() and text == text.strip()

@@ -38,35 +38,51 @@ class _ParamRow(forms.Form):
 
 class Params(Rows):
     def __init__(self) -> None:
-        help_text = _("For a field inside an object, or a list of objects, add a row named like address.city.")
+        help_text = _("For a field inside the object, or list of objects, address, add a row named like address.city.")
         super().__init__(_ParamRow, _("Params"), _("Add a param"), help_text)
 
     def clean(self, value: Any) -> Any:
-        params: list[dict[str, Any]] = []
-        by_path: dict[str, dict[str, Any]] = {}
-        for row in super().clean(value):
-            param = {**row.pop("other", {}), **row}
-            if "enum" in row:
-                param["enum"] = [
-                    option.strip() for option in row["enum"].replace("，", ",").split(",") if option.strip()
-                ]
-            parent_path, _, own_name = param["name"].rpartition(".")
-            by_path[param["name"]] = param
-            parent = by_path.get(parent_path, {})
-            if parent.get("type") == "array":
-                parent = parent.setdefault("items", {"type": "object"})
-            if isinstance(parent, dict) and parent.get("type") == "object":
-                param["name"] = own_name
-                parent.setdefault("properties", []).append(param)
+        rows = super().clean(value)
+        params = [_param_of(row) for row in rows]
+        by_path = {param["name"]: param for param in params}
+        top = []
+        for row, param in zip(rows, params, strict=True):
+            parent_path, _, own_name = row["name"].rpartition(".")
+            # A name that is repeated under "Other keys" is meant literally, dots and all.
+            siblings = None if "name" in row.get("other", {}) else _fields_of(by_path.get(parent_path, {}))
+            if siblings is None:
+                top.append(param)
             else:
-                params.append(param)
-        return params
+                param["name"] = own_name
+                siblings.append(param)
+        return top
+
+
+def _param_of(row: dict[str, Any]) -> dict[str, Any]:
+    param = {**row.get("other", {}), **{column: given for column, given in row.items() if column != "other"}}
+    if "enum" in row:
+        param["enum"] = [option.strip() for option in row["enum"].replace("，", ",").split(",") if option.strip()]
+    if param.get("type") in ("array", "object"):
+        for column in {"example", "default"} & row.keys():
+            param[column] = Yaml("").clean(f"value: {row[column]}")["value"]
+    return param
+
+
+def _fields_of(param: dict[str, Any]) -> list[Any] | None:
+    holder = param.setdefault("items", {"type": "object"}) if param.get("type") == "array" else param
+    if not isinstance(holder, dict) or holder.get("type") != "object":
+        return None
+    fields = holder.setdefault("properties", [])
+    return fields if isinstance(fields, list) else None
 
 
 def rows_of(params: list[dict[str, Any]], prefix: str = "") -> Iterator[dict[str, Any]]:
+    names = {param["name"] for param in params}
     for param in params:
         other = dict(param)
         row: dict[str, Any] = {key: other.pop(key) for key in ("name", "type", "required", "sensitive") if key in other}
+        if "." in row["name"] and row["name"].partition(".")[0] in names:
+            other["name"] = row["name"]
         row["name"] = prefix + row["name"]
         for key in _TEXT_COLUMNS:
             if key in other and fits_one_line(other[key]):

@@ -128,6 +128,7 @@ class SkillForm(CatalogueForm):
         # The order decides which role a call runs under, and the form has no way to show it.
         earlier, chosen = self.stored.get("allowed_roles", []), document.get("allowed_roles", [])
         document["allowed_roles"] = [role for role in earlier if role in chosen] + chosen
+        document.setdefault("endpoint_config", {})
         if document.get("protocol", "http") != "http":
             document["endpoint_config"] = self.cleaned_data["endpoint_config"]
         return document

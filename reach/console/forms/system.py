@@ -147,6 +147,8 @@ class CredentialForm(_SecretFields):
         document = credentials.document_of(system)
         needed = credentials.spec_of(system).secret_slots()
         given = {slot: self.cleaned_data[name] for name, slot in SECRETS.items() if self.cleaned_data[name]}
+        if not self.instance.pk and system.credentials.filter(role=None, user=None).exists():
+            raise Mistake(str(_("This system already has a credential. Change that one.")))
         if not given and not self.instance.pk:
             raise Mistake(str(_("Enter a secret.")), "auth", "secret")
         for slot, secret in given.items():

@@ -33,6 +33,16 @@ class Page(ModelAdmin):  # type: ignore[misc]
 
     log_change = log_deletions = log_addition
 
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        """Django's default allows any column in the address, and so lets a password hash be guessed bit by bit."""
+        filters = [entry if isinstance(entry, str) else entry[0] for entry in self.list_filter]
+        column, _, rest = lookup.partition("__")
+        return lookup == "object_pk" or (column in filters and rest in ("", "exact", "id__exact", "isnull"))
+
+    def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, str]:
+        """A link cannot fill in a form for whoever follows it."""
+        return {}
+
     def construct_change_message(self, *args: Any) -> list[Any]:
         return []
 
@@ -68,7 +78,8 @@ class CataloguePage(Page):
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         if obj and not self.has_change_permission(request, obj):
             return [(None, {"fields": ["definition"]})]
-        return self.editing_fieldsets(request, obj)
+        (name, first), *others = self.editing_fieldsets(request, obj)
+        return [(name, {**first, "fields": ["opened_as", *first["fields"]]}), *others]
 
     def editing_fieldsets(self, request: HttpRequest, obj: Any) -> Any:
         return self.fieldsets

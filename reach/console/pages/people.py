@@ -1,4 +1,5 @@
 from collections.abc import Iterable
+from http import HTTPStatus
 from typing import Any
 
 from django.contrib import admin, messages
@@ -30,11 +31,14 @@ class RolePage(CataloguePage):
     def editing_fieldsets(self, request: HttpRequest, obj: Any) -> Any:
         return [(None, {"fields": ["name", "description", *(self.readonly_fields if obj else [])]})]
 
+    def why_keep(self, request: HttpRequest, row: Role) -> Iterable[str]:
+        """Removing it would change these, which takes the right to change them."""
+        if skills := ", ".join(filter(None, [self.allowed_skills(row), self.denied_skills(row)])):
+            yield gettext("Skills: %s") % skills
+        yield from (gettext("Agent: %s") % agent for agent in row.agents.all())
+
     def consequences(self, row: Role) -> list[str]:
-        effects = [gettext("Users who lose this role: %s") % row.users.count()]
-        if denied := self.denied_skills(row):
-            effects.append(gettext("They are no longer denied: %s") % denied)
-        return effects
+        return [gettext("Users who lose this role: %s") % row.users.count()]
 
     @admin.display(description=_("Allowed skills"))
     def allowed_skills(self, role: Role) -> str:
@@ -107,3 +111,10 @@ class UserPage(CataloguePage):
         return format_html('<a class="reach-link" href="{}">{}</a>', url, words)
 
     role_names = column("roles", _("Roles"))
+
+
+def change_own_password(request: HttpRequest) -> HttpResponse:
+    response = admin.site.password_change(request)
+    if response.status_code == HTTPStatus.FOUND and isinstance(request.user, User):
+        record_new_password(request.user, Actor.signed_in(request.user))
+    return response
