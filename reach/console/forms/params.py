@@ -38,7 +38,7 @@ class _ParamRow(forms.Form):
 
 class Params(Rows):
     def __init__(self) -> None:
-        help_text = _("For a field inside the object, or list of objects, address, add a row named like address.city.")
+        help_text = _("A row named address.city is a field of the object, or list of objects, in the row address.")
         super().__init__(_ParamRow, _("Params"), _("Add a param"), help_text)
 
     def clean(self, value: Any) -> Any:
