@@ -1,5 +1,6 @@
 """Private CAs, client certificates, proxies, and the addresses that are refused."""
 
+import socket
 import ssl
 from ipaddress import IPv4Address, IPv6Address
 
@@ -9,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from adapters.addresses import is_refused
+from adapters.transport import RefusedAddress, open_socket
 from tests.support.catalogue import skill
 from tests.support.processes import Background, find_program, free_port, is_listening
 from tests.support.upstream import Upstream
@@ -128,3 +130,12 @@ def test_an_ipv4_address_is_judged_the_same_inside_ipv6(address):
     disguises = [f"::ffff:{address}", f"64:ff9b::{address}", str(IPv6Address(0x2002 << 112 | int(address) << 80))]
 
     assert {is_refused(disguise) for disguise in disguises} == {is_refused(str(address))}
+
+
+def test_the_transport_makes_no_socket_for_a_refused_address():
+    """Nothing is dialled here: this function only creates the socket, unconnected."""
+    kind = (socket.AF_INET, socket.SOCK_STREAM, 0, "")
+
+    open_socket((*kind, ("127.0.0.1", 80))).close()
+    with pytest.raises(RefusedAddress):
+        open_socket((*kind, ("169.254.0.1", 80)))
