@@ -1,6 +1,7 @@
 """Bad requests get a clear 4xx that names the field, a refusal record, and send nothing."""
 
 import json
+import time
 from decimal import Decimal
 
 import httpx
@@ -9,6 +10,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from audit.writer import REFUSALS_PER_SECOND
 from tests.support.catalogue import skill
 
 PARAMS = [
@@ -53,6 +55,8 @@ def assert_refused(site, upstream, answer, http, field):
     assert answer.code == {400: "INVALID_REQUEST", 413: "TOO_LARGE", 422: "INVALID_PARAMS"}[http]
     assert [(record["kind"], record["error_code"]) for record in site.records(answer)] == [("refusal", answer.code)]
     assert upstream.requests == []
+    # Any faster, and refusals would be counted instead of recorded one by one.
+    time.sleep(1.5 / REFUSALS_PER_SECOND)
 
 
 @pytest.mark.parametrize(
